@@ -1,0 +1,12 @@
+"""Research software for measuring breast cancer in images. Not for clinical decisions."""
+
+import os
+
+from senolab.errors import InputError, Notice
+
+# Users hold patient data, and these two libraries send telemetry unless told not to.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "Notice", "__version__"]

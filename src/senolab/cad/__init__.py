@@ -1,0 +1,1 @@
+"""Ranking of mammography candidates, scored by FROC."""

@@ -1,0 +1,1 @@
+"""Manifests, a run's folder, corrections and sign-off."""

@@ -1,0 +1,1 @@
+"""Tumour cellularity from H&E patches and slides, and Residual Cancer Burden."""

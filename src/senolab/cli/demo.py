@@ -1,0 +1,5 @@
+"""`senolab demo`."""
+
+import typer
+
+app = typer.Typer()

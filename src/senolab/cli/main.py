@@ -1,0 +1,66 @@
+"""The `senolab` command. Commands import their work when they run, so that start-up is quick."""
+
+import io
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+import typer
+
+from senolab import __version__
+from senolab.cli import cad, demo, patches, slides
+from senolab.cli.output import REFUSED
+from senolab.errors import InputError, Notice
+
+app = typer.Typer(
+    help="Measure breast cancer in images. Research software: not for clinical decisions.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.add_typer(demo.app)
+app.add_typer(patches.app, name="patches")
+app.add_typer(slides.app)
+app.add_typer(cad.app, name="cad")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"senolab {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@contextmanager
+def _notices_on_stderr() -> Iterator[None]:
+    shown: set[str] = set()
+
+    def show_once(message: Warning | str, *_: Any, **__: Any) -> None:
+        if str(message) not in shown:
+            shown.add(str(message))
+            typer.echo(f"Note: {message}", err=True)
+
+    with warnings.catch_warnings(action="always", category=Notice):
+        warnings.showwarning = show_once
+        yield
+
+
+def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a legacy code page must not lose a result
+    try:
+        with _notices_on_stderr():
+            app(arguments, prog_name="senolab")
+    except (InputError, OSError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(REFUSED)

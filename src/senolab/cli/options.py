@@ -1,0 +1,26 @@
+"""Options that several commands share."""
+
+from typing import Annotated
+
+import typer
+
+from senolab.errors import InputError
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option("--column", metavar="NAME=HEADER", help="Name a column with an unusual header."),
+]
+ModelName = Annotated[str, typer.Option("--model", help="A model file, starter or starter-fast.")]
+Device = Annotated[str, typer.Option(help="cpu, or cuda with the torch extra.")]
+
+
+def parse_columns(pairs: list[str] | None) -> dict[str, str]:
+    columns = {}
+    for pair in pairs or []:
+        name, _, header = pair.partition("=")
+        if not header:
+            raise InputError(f'--column {pair!r} needs the form NAME=HEADER, as in "patient=MRN".')
+        columns[name.strip().lower()] = header
+    return columns

@@ -1,0 +1,5 @@
+"""`senolab slide`, `rcb`, `cohort` and `review`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,1 @@
+"""Stains, augmentation and networks."""

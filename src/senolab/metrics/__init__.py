@@ -1,0 +1,1 @@
+"""Agreement, FROC and their intervals."""

@@ -1,0 +1,1 @@
+"""The pathologist's review page and its server."""

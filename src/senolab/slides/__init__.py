@@ -1,0 +1,1 @@
+"""Slide reading, tissue, tiling and outlines."""

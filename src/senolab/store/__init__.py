@@ -1,0 +1,1 @@
+"""Tables, images, model files, the cache and atomic writes."""

@@ -1,0 +1,48 @@
+"""The one writer of tables: CSV, or TSV or xlsx where the file's name asks for it."""
+
+import csv
+import math
+import numbers
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+
+from senolab.store.files import PathLike, replacing
+
+_FORMULA = re.compile(r"\s*[=+\-@]")
+_SIGNED_NUMBER = re.compile(r"[+-](\d+[.,]?\d*([eE][+-]?\d+)?|inf)")
+
+
+def write_table(path: PathLike, headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Write rows as they come. None and NaN become blanks; text never becomes a formula."""
+    suffix = Path(path).suffix.lower()
+    safe_rows = ([_safe(cell) for cell in row] for row in chain([headers], rows))
+    with replacing(path) as draft:
+        if suffix == ".xlsx":
+            _write_workbook(draft, safe_rows)
+        else:
+            with draft.open("w", encoding="utf-8", errors="replace", newline="") as file:
+                separator = "\t" if suffix == ".tsv" else ","
+                csv.writer(file, delimiter=separator, lineterminator="\n").writerows(safe_rows)
+
+
+def _safe(cell: object) -> object:
+    if cell is None:
+        return None
+    if isinstance(cell, numbers.Integral):
+        return int(cell)
+    if isinstance(cell, numbers.Real):
+        return None if math.isnan(cell) else float(cell) if math.isfinite(cell) else str(cell)
+    text = re.sub(r"[\x00-\x08\x0b-\x1f]", " ", str(cell))
+    return f"'{text}" if _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text) else text
+
+
+def _write_workbook(path: Path, rows: Iterator[list[object]]) -> None:
+    import openpyxl
+
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet()
+    for row in rows:
+        sheet.append(row)
+    book.save(path)

@@ -1,0 +1,1 @@
+"""Whole jobs that compute and then write."""
