@@ -89,14 +89,14 @@ def write_json(path: PathLike, content: Any, indent: int | None = 2) -> None:
 
 
 @contextmanager
-def sole_use_of(folder: PathLike) -> Iterator[Path]:
+def sole_use_of(folder: PathLike, wait: bool = False) -> Iterator[Path]:
     """Hold a folder against other runs, and clear the drafts that a killed run left in it."""
     from filelock import FileLock, Timeout
 
     folder = Path(folder)
     lock = FileLock(check_writable(folder / ".lock"))
     try:
-        lock.acquire(timeout=0)
+        lock.acquire(timeout=-1 if wait else 0)
     except Timeout:
         raise InputError(
             f"Another senolab run is using {folder}. Wait for it, or choose another folder."
