@@ -1,0 +1,110 @@
+"""A detector's candidates: a row for each suspicious spot."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from senolab.cad.image_list import ImageList
+from senolab.errors import InputError
+from senolab.store.files import PathLike
+from senolab.store.table_writer import write_table
+
+POSITION = ("x", "y", "z")
+NIPPLE = ("nipple_x", "nipple_y")
+PLACE = ("image", "side", "view", *POSITION, *NIPPLE)
+"""The optional columns that say where a candidate lies."""
+
+Columns = list[tuple[str, np.ndarray]]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Candidates:
+    """Candidates, from `read_candidates`, `read_scored` or `generate_candidates`.
+
+    `columns` holds `patient` and, where known, `label` (true for a positive), `lesion` (blank for
+    none), `score` and the columns of `PLACE`. `as_read` holds the columns that are neither features
+    nor the score, as the file had them. `why_unlabelled` explains labels that could not be used.
+    """
+
+    source: str
+    columns: dict[str, np.ndarray]
+    features: np.ndarray
+    feature_names: tuple[str, ...]
+    image_list: ImageList | None = None
+    images_per_patient: int | None = None
+    as_read: Columns = field(default_factory=list)
+    why_unlabelled: str = ""
+
+    def __len__(self) -> int:
+        return len(self.patient)
+
+    def __repr__(self) -> str:
+        positives = f" ({self.label.sum():,} positive)" if "label" in self.columns else ""
+        features = f", with {len(self.feature_names)} features" if self.feature_names else ""
+        patients = len(np.unique(self.patient))
+        return f"{len(self):,} candidates{positives} of {patients:,} patients{features}"
+
+    @property
+    def patient(self) -> np.ndarray:
+        return self.columns["patient"]
+
+    @property
+    def label(self) -> np.ndarray:
+        if "label" not in self.columns:
+            raise InputError(
+                self.why_unlabelled
+                or f"{self.source} has no labels. Add a column 'label', with 1 for a candidate on "
+                'a lesion and 0 for any other, or name it with --column "label=HEADER".'
+            )
+        return self.columns["label"]
+
+    @property
+    def score(self) -> np.ndarray:
+        if "score" not in self.columns:
+            raise InputError(f"{self.source} has no scores. Score it with a model first.")
+        return self.columns["score"]
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(
+            self,
+            columns={name: column[rows] for name, column in self.columns.items()},
+            features=self.features[rows],
+            as_read=[(header, cells[rows]) for header, cells in self.as_read],
+        )
+
+    def with_scores(self, scores: np.ndarray) -> Self:
+        """The same candidates with these scores, one for each row; higher is more suspicious."""
+        scores = np.asarray(scores, float)
+        if scores.shape != (len(self),) or np.isnan(scores).any():
+            raise InputError(f"Give one score, not NaN, for each of the {len(self):,} candidates.")
+        return replace(self, columns={**self.columns, "score": scores})
+
+    def stacked(self, names: tuple[str, ...]) -> np.ndarray:
+        """Those of these columns that the table has, side by side."""
+        present = [self.columns[name] for name in names if name in self.columns]
+        return np.column_stack(present) if present else np.empty((len(self), 0))
+
+    def group_numbers(self, *names: str) -> np.ndarray:
+        """Number, from 0, the groups of rows that agree in those of these columns that exist."""
+        numbers = np.zeros(len(self), np.int64)
+        for name in names:
+            if name in self.columns:
+                values, codes = np.unique(self.columns[name], return_inverse=True)
+                numbers = np.unique(numbers * len(values) + codes, return_inverse=True)[1]
+        return numbers
+
+    def save(
+        self, path: PathLike, *, features: bool = False, more: Mapping[str, np.ndarray] = {}
+    ) -> None:
+        """Write the rows in order: the non-feature columns, `score`, and any `more`."""
+        known = [(name, column) for name, column in self.columns.items() if name != "score"]
+        table = [(header, cells) for header, cells in self.as_read or known if header not in more]
+        if "score" in self.columns:
+            table.append(("score", self.score))
+        table += more.items()
+        if features:
+            table += zip(self.feature_names, self.features.T, strict=True)
+        cells = (column.astype(int) if column.dtype == bool else column for _, column in table)
+        write_table(path, [header for header, _ in table], zip(*cells, strict=True))

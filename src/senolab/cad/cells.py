@@ -1,0 +1,79 @@
+"""What the cells of a candidate table mean: ids, labels, lesions, sides and features."""
+
+import re
+
+import numpy as np
+
+from senolab.errors import InputError
+from senolab.store.numerals import BLANKS
+from senolab.store.tables import Table
+
+MAX_ID_CHARACTERS = 300
+MAX_MAGNITUDE = 1e100
+
+_YES = {"1", "+1", "true", "yes", "y", "positive", "pos", "tp", "malignant", "cancer"}
+_NO = {"0", "-1", "false", "no", "n", "negative", "neg", "fp", "benign", "normal"}
+
+
+def read_ids(table: Table, name: str, blank_ok: bool = False) -> np.ndarray:
+    ids = table.text(name, blank_ok)
+    if len(longest := max(ids, key=len)) > MAX_ID_CHARACTERS:
+        problem = f"is past the limit of {MAX_ID_CHARACTERS} characters. Shorten it"
+        raise table.refusal(ids.index(longest), name, problem)
+    return np.array(ids)
+
+
+def read_labels(table: Table) -> np.ndarray:
+    words = _words(table, "label")
+    positive, negative = np.isin(words, list(_YES)), np.isin(words, list(_NO))
+    if (odd := ~positive & ~negative).any():
+        problem = "is not a label. Write 1 for a candidate on a lesion, and 0 for any other"
+        row = int(odd.argmax())
+        raise table.refusal(row, "label", problem if words[row] else f"is blank, which {problem}")
+    if (words == "0").any() and (words == "-1").any():
+        problem = "stands beside 0s, so it may mean 'unknown'. Make it 0, or remove the row"
+        raise table.refusal(int((words == "-1").argmax()), "label", problem)
+    return positive
+
+
+def read_lesions(table: Table) -> np.ndarray:
+    """Lesion ids, blank where there is none."""
+    none = np.isin(_words(table, "lesion"), ["0", "-1", *BLANKS])
+    return np.where(none, "", read_ids(table, "lesion", blank_ok=True))
+
+
+def read_view(table: Table, name: str) -> np.ndarray:
+    """A side or a view, spelled one way."""
+    words = _words(table, name)
+    return np.strings.upper(np.select([words == "left", words == "right"], ["l", "r"], words))
+
+
+def read_measures(table: Table, column: str | int) -> np.ndarray:
+    """Numbers that may be missing, and that can be squared without overflow."""
+    values = table.numbers(column, blank_ok=True)
+    if (huge := np.abs(values) > MAX_MAGNITUDE).any():
+        problem = f"is past the limit of {MAX_MAGNITUDE:g}. Leave a missing value blank"
+        raise table.refusal(int(huge.argmax()), column, problem)
+    return values
+
+
+def read_feature(table: Table, place: int) -> np.ndarray | None:
+    """A column's numbers, or None if it is text. Some text among numbers is refused."""
+    try:
+        return read_measures(table, place)
+    except InputError as error:
+        problems: dict[int, str] = {}
+        values = table.numbers(place, blank_ok=True, infinite_ok=True, problems=problems)
+        if len(problems) > (~np.isnan(values)).sum():
+            return None
+        raise InputError(
+            f"{error} A feature's cells are numbers or blank; if this column is no feature, give "
+            f'--ignore "{table.header(place)}".'
+        ) from None
+
+
+def _words(table: Table, name: str) -> np.ndarray:
+    """Cells in lower case, with a whole number's decimal zeros removed."""
+    spellings, index = np.unique(read_ids(table, name, blank_ok=True), return_inverse=True)
+    tidy = [re.sub(r"(?<=\d)[.,]0+$", "", s.casefold().replace("−", "-")) for s in spellings]
+    return np.array(tidy)[index]

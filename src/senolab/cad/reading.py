@@ -1,0 +1,156 @@
+"""Reading tables of candidates, with or without their features."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from senolab.cad import cells
+from senolab.cad.candidates import NIPPLE, POSITION, Candidates, Columns
+from senolab.cad.image_list import read_image_list
+from senolab.cad.kdd import read_kdd_folder
+from senolab.errors import InputError, name_some, notify
+from senolab.store.files import PathLike
+from senolab.store.tables import IMAGE, PATIENT, Synonyms, Table, header_key, read_table
+
+_SYNONYMS: Synonyms = {
+    "patient": PATIENT,
+    "label": ("class", "truth", "ground truth", "target", "is positive", "is lesion"),
+    "image": IMAGE,
+    "lesion": ("lesion id", "finding id", "finding", "lesion number"),
+    "x": ("x px", "x mm", "coord x", "x coord", "centre x", "center x", "x position"),
+    "y": ("y px", "y mm", "coord y", "y coord", "centre y", "center y", "y position"),
+    "z": ("z px", "z mm", "coord z", "z coord", "centre z", "center z", "z position"),
+    "side": ("laterality", "breast side"),
+    "view": ("view position", "projection"),
+    "nipple_x": ("x nipple",),
+    "nipple_y": ("y nipple",),
+    "candidate": ("candidate id", "candidate number", "mark id"),
+    "score": (),
+}
+_OTHER_WORDS_FOR_SCORE = ("confidence", "probability", "prediction")
+# What numbers the rows or names something: a data frame's index, "study id", "ExamID".
+_ID_HEADER = re.compile(r"(?i:|unnamed: ?\d+|index|row|id|.*[ _.-]id)|.*[a-z]I[Dd]")
+
+
+def read_candidates(
+    path: PathLike,
+    image_list: PathLike | None = None,
+    *,
+    images_per_patient: int | None = None,
+    columns: Mapping[str, str] | None = None,
+    ignore: Iterable[str] = (),
+) -> Candidates:
+    """Read a table of candidates, or a folder with KDD Cup 2008's Info.txt and Features.txt.
+
+    Every numeric column that has no known meaning, is no id and is not in `ignore` is a feature.
+    `columns` gives unusual headers, as in `{"patient": "MRN"}`. False positives are counted over
+    the images of `image_list`, or else over `images_per_patient` or the images in the table.
+    """
+    ignore = [ignore] if isinstance(ignore, str) else list(ignore)
+    if Path(path).is_dir():
+        candidates = read_kdd_folder(Path(path), ignore)
+    else:
+        candidates = _read_with_features(_open(path, _SYNONYMS, columns, ignore), ignore)
+    return _with_images(candidates, image_list, images_per_patient, columns)
+
+
+def read_scored(
+    path: PathLike,
+    image_list: PathLike | None = None,
+    *,
+    images_per_patient: int | None = None,
+    columns: Mapping[str, str] | None = None,
+) -> Candidates:
+    """Read labelled candidates with a `score` column, for `froc`. Features are not read."""
+    table = _open(path, {**_SYNONYMS, "score": _OTHER_WORDS_FOR_SCORE}, columns)
+    table.require("label", "score")
+    known = {
+        **_identities(table),
+        "label": cells.read_labels(table),
+        "score": table.numbers("score", infinite_ok=True),
+    }
+    candidates = Candidates(str(path), known, np.empty((len(table), 0)), ())
+    return _with_images(candidates, image_list, images_per_patient, columns)
+
+
+def _open(
+    path: PathLike, synonyms: Synonyms, columns: Mapping[str, str] | None, ignore: list[str] = []
+) -> Table:
+    columns = columns or {}
+    if unknown := set(columns) - {*synonyms, "lesions"}:
+        raise InputError(f"--column knows no {name_some(unknown)}; it knows {', '.join(synonyms)}.")
+    table = read_table(path, synonyms, columns)
+    for name in set(columns) & set(synonyms) - set(table.known):
+        raise InputError(
+            f"{path} has no column {columns[name]!r}; its headers are "
+            f"{name_some(map(repr, table.headers), 12)}. Correct --column."
+        )
+    ignored = {header_key(header) for header in ignore}
+    table.known = {n: p for n, p in table.known.items() if header_key(table.header(p)) not in ignored}
+    table.require("patient")
+    return table
+
+
+def _identities(table: Table) -> dict[str, np.ndarray]:
+    known = {name: cells.read_ids(table, name) for name in ("patient", "image") if table.has(name)}
+    if table.has("lesion"):
+        known["lesion"] = cells.read_lesions(table)
+    return known
+
+
+def _read_with_features(table: Table, ignore: list[str]) -> Candidates:
+    known, why_unlabelled = _identities(table), ""
+    known |= {name: cells.read_view(table, name) for name in ("side", "view") if table.has(name)}
+    known |= {n: cells.read_measures(table, n) for n in (*POSITION, *NIPPLE) if table.has(n)}
+    if table.has("label"):
+        try:
+            known["label"] = cells.read_labels(table)
+        except InputError as error:  # scoring needs no labels, so this waits until they are used
+            why_unlabelled = str(error)
+    if table.has("score"):
+        scores = table.numbers("score", blank_ok=True, infinite_ok=True, problems={})
+        known |= {} if np.isnan(scores).any() else {"score": scores}
+    features = _features(table, ignore)
+    as_read: Columns = [
+        (header, table.cells[:, place].copy())
+        for place, header in enumerate(table.headers)
+        if place not in features and place != table.known.get("score")
+    ]
+    values = np.column_stack([np.empty((len(table), 0)), *features.values()])
+    names = tuple(table.header(place) for place in features)
+    return Candidates(str(table.path), known, values, names, None, None, as_read, why_unlabelled)
+
+
+def _features(table: Table, ignore: list[str]) -> dict[int, np.ndarray]:
+    ignored = {header_key(header) for header in ignore}
+    if absent := [h for h in ignore if header_key(h) not in map(header_key, table.headers)]:
+        notify(f"{table.path} has no column {name_some(map(repr, absent))} to ignore.")
+    features, others = {}, []
+    for place in table.other_columns:
+        header = table.header(place)
+        if header_key(header) in ignored:
+            continue
+        if _ID_HEADER.fullmatch(header) or (values := cells.read_feature(table, place)) is None:
+            others.append(repr(header))
+        elif table.headers.count(header) > 1:
+            raise InputError(f"{table.path} has two columns {header!r}. Remove or rename one.")
+        else:
+            features[place] = values
+    if others:
+        notify(f"{table.path}: text and ids are not features, so not {name_some(others, 12)}.")
+    return features
+
+
+def _with_images(
+    candidates: Candidates,
+    image_list: PathLike | None,
+    images_per_patient: int | None,
+    columns: Mapping[str, str] | None,
+) -> Candidates:
+    if images_per_patient is not None and (image_list is not None or images_per_patient < 1):
+        raise InputError("Give --images-per-patient as 1 or more, and without an image list.")
+    listed = None if image_list is None else read_image_list(image_list, columns)
+    return replace(candidates, image_list=listed, images_per_patient=images_per_patient)

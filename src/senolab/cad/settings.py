@@ -1,0 +1,36 @@
+"""What a ranking is trained for and judged by."""
+
+import math
+from dataclasses import dataclass
+
+from senolab.cad.targets import LEVELS
+from senolab.errors import InputError, choose
+from senolab.metrics.froc import WINDOW, Window
+
+MAX_EXACT_ROWS = 2000
+"""With more training rows than this, an SVM's kernel is approximated unless asked otherwise."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Training maximises the FROC area over `window` at `level`: "patient" or "lesion".
+
+    `exact` keeps the exact SVM on a large table. `use_patient_id` makes the id a feature, which
+    serves only to show a leak.
+    """
+
+    level: str = "patient"
+    window: Window = WINDOW
+    seed: int = 0
+    exact: bool = False
+    use_patient_id: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "level", choose(self.level, LEVELS, "level"))
+        low, high = (float(end) for end in self.window)
+        if not 0 <= low < high < math.inf:
+            raise InputError(
+                f"{low:g} to {high:g} is no window. Give the lower rate of false positives per "
+                "image first, as in --window 0.2 0.3."
+            )
+        object.__setattr__(self, "window", (low, high))

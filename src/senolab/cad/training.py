@@ -1,0 +1,118 @@
+"""What a method is, and what it is given: one set of patients, with their validation folds."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from senolab import __version__
+from senolab.cad.candidates import Candidates
+from senolab.cad.checkpoints import Checkpoints, resumable
+from senolab.cad.settings import Settings
+from senolab.errors import InputError
+from senolab.learn.folds import Fold, patient_folds
+from senolab.learn.two_classes import TwoClassScorer
+from senolab.metrics.froc import Truth
+
+TUNING_FOLDS = 5
+
+
+class Ranker(Protocol):
+    """Gives each candidate a score; higher is more suspicious. It is a dataclass, to be stored."""
+
+    def score(self, candidates: Candidates) -> np.ndarray: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    """A ranker that looks at each candidate's features alone."""
+
+    estimator: TwoClassScorer
+
+    def score(self, candidates: Candidates) -> np.ndarray:
+        return self.estimator.decision_function(candidates.features)
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A trained ranker, with the settings that it `chose` and a table of those that it `tried`.
+
+    `held_out` holds each training row's score from the validation fold that left it out. Only
+    methods that others build on need to give it.
+    """
+
+    ranker: Ranker
+    chose: dict[str, float] = field(default_factory=dict)
+    tried: dict[str, np.ndarray] = field(default_factory=dict)
+    held_out: np.ndarray = field(default_factory=lambda: np.empty(0))
+
+
+@dataclass(frozen=True)
+class Method:
+    """A way to train a ranker.
+
+    `stores` lists the classes that its ranker is made of, which a model file may name. It `uses`
+    those columns of `PLACE` where a table has them, and cannot do without those that it `needs`.
+    """
+
+    name: str
+    fit: Callable[["Training"], Fit]
+    stores: tuple[type, ...] = ()
+    uses: tuple[str, ...] = ()
+    needs: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """Everything that a method may learn from. Each method is fitted once, and then shared."""
+
+    candidates: Candidates
+    truth: Truth
+    settings: Settings
+    checkpoints: Checkpoints = field(default_factory=Checkpoints)
+    fits: dict[str, Fit] = field(default_factory=dict)
+
+    def fit(self, method: Method) -> Fit:
+        if method.name not in self.fits:
+            self.fits[method.name] = method.fit(self)
+        return self.fits[method.name]
+
+    def part(self, rows: np.ndarray, name: str) -> "Training":
+        """A training that knows nothing of the other rows."""
+        truth, checkpoints = self.truth.part(rows), self.checkpoints.within(name)
+        return Training(self.candidates.take(rows), truth, self.settings, checkpoints)
+
+    @cached_property
+    def folds(self) -> list[Fold]:
+        label, patient = self.candidates.label, self.truth.patient_of_row
+        count = min(TUNING_FOLDS, len(np.unique(patient[label])))
+        folds = patient_folds(patient, label, max(2, count), self.settings.seed)
+        if any(len(np.unique(label[rows])) < 2 for rows, _ in folds):
+            raise InputError(
+                f"{self.candidates.source} has too few patients with positive candidates, or with "
+                "negative ones, to keep some of each out for validation. Add patients."
+            )
+        return folds
+
+    def hold_out(self, name: str, score: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
+        """Pool `score(training rows, validation rows)` over the folds, in the order of the rows."""
+
+        def pooled() -> np.ndarray:
+            order = np.argsort(np.concatenate([rows for _, rows in self.folds]))
+            return np.concatenate([score(*fold) for fold in self.folds])[order]
+
+        return self.checkpoints.step(name, pooled)
+
+    def merit(self, scores: np.ndarray) -> float:
+        return self.truth.merit(scores, self.settings.window)
+
+    @contextmanager
+    def resuming(self, run: str) -> Iterator["Training"]:
+        """Yield this training, with the steps kept from the same run if that was cut short."""
+        inputs = {**self.candidates.columns, "features": self.candidates.features}
+        inputs |= {name: getattr(self.truth, name) for name in self.truth.__dataclass_fields__}
+        with resumable(f"{__version__} {run} {self.settings}", inputs) as checkpoints:
+            yield replace(self, checkpoints=checkpoints)
