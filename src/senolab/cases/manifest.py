@@ -1,0 +1,118 @@
+"""A manifest: a row for each slide, with its case, its outline and the pathologist's findings."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from senolab.cases.run import Case, SlideEntry, safe_name
+from senolab.cellularity import rcb_cases
+from senolab.cellularity.rcb import FINDINGS
+from senolab.errors import InputError, name_some, notify
+from senolab.store.files import PathLike
+from senolab.store.tables import IMAGE, Table, header_key, read_table
+
+MAX_SLIDES = 100_000
+_BED = ("outline", "annotation", "tumour bed", "tumor bed", "roi", "geojson", "xml")
+SYNONYMS = {
+    "case": rcb_cases.SYNONYMS["case"],
+    "slide": ("slide path", "slide file", "slide name", "wsi", "image", *IMAGE, "slide id"),
+    "bed": (
+        *("bed outline", "outlines", "annotations"),
+        *(f"{name} {end}" for name in ("bed", *_BED) for end in ("", "file", "path")),
+    ),
+    "bed_class": ("outline class", "annotation class"),
+    "mpp": ("um per px", "um px", "microns per pixel", "um per pixel", "resolution", "pixel size"),
+    **{name: rcb_cases.SYNONYMS[name] for name in FINDINGS},
+}
+
+
+def read_manifest(
+    path: PathLike,
+    *,
+    bed_class: Sequence[str] = (),
+    unit: str | None = None,
+    columns: Mapping[str, str] | None = None,
+) -> list[Case]:
+    """The cases in the manifest's order. What is wrong in a row stays with its slide or case."""
+    table = read_table(path, SYNONYMS, columns)
+    table.require("case", "slide")
+    if len(table) > MAX_SLIDES:
+        raise InputError(f"{path} lists over {MAX_SLIDES:,} slides, the limit. Split it.")
+    if unused := [repr(table.header(place)) for place in table.other_columns]:
+        notify(
+            f"{path}: not used: {name_some(unused, 8)}. If one of these columns is needed, name it "
+            'as in --column "bed=HEADER".'
+        )
+    names = table.text("case")
+    rows_of: dict[str, list[int]] = defaultdict(list)
+    for row, name in enumerate(names):
+        rows_of[name].append(row)
+    _warn_of_near_twins(path, list(rows_of))
+
+    entries = _entries(table, names, bed_class)
+    cases = [Case(name, [entries[row] for row in rows]) for name, rows in rows_of.items()]
+    for case in cases:
+        _mark_repeats(case)
+    for finding in filter(table.has, FINDINGS):
+        values, problems = rcb_cases.read_input(table, finding, unit)
+        for case in cases:
+            rows = rows_of[case.name]
+            given = sorted({value for row in rows if (value := values[row]) is not None})
+            if wrong := [problems[row] for row in rows if row in problems]:
+                case.problems[finding] = wrong[0]
+            elif len(given) > 1:
+                case.problems[finding] = (
+                    f"Rows {name_some(table.row_numbers[rows])} give {finding} as "
+                    f"{name_some(f'{value:g}' for value in given)}. Give the whole case's value."
+                )
+            elif given:
+                case.findings[finding] = given[0]
+    return cases
+
+
+def _entries(table: Table, cases: list[str], bed_class: Sequence[str]) -> list[SlideEntry]:
+    blank: list[Path | None] = [None] * len(table)
+    problems: dict[int, str] = {}
+    beds = table.paths("bed") if table.has("bed") else blank
+    classes = table.text("bed_class", blank_ok=True) if table.has("bed_class") else [""] * len(beds)
+    mpps = [math.nan] * len(table)
+    if table.has("mpp"):
+        mpps = table.numbers("mpp", blank_ok=True, problems=problems).tolist()
+
+    entries, seen = [], Counter[tuple[str, str]]()
+    for row, (case, slide) in enumerate(zip(cases, table.paths("slide"), strict=True)):
+        if slide is None:
+            problems[row] = f"{table.where(row)} names no slide. Fill it in, or remove the row."
+        stem = slide.stem if slide else ""
+        seen[case, stem] += 1
+        repeat = [str(seen[case, stem])] if seen[case, stem] > 1 else []
+        bed = beds[row]
+        entries.append(
+            SlideEntry(
+                folder=f"slides/{safe_name(case, stem, *repeat)}",
+                path=str(slide.absolute()) if slide else "",
+                bed=str(bed.absolute()) if bed else None,
+                bed_class=[n for n in classes[row].split(";") if n.strip()] or list(bed_class),
+                mpp=None if math.isnan(mpps[row]) else mpps[row],
+                problem=problems.get(row, "").replace(str(table.path), table.path.name),
+            )
+        )
+    return entries
+
+
+def _mark_repeats(case: Case) -> None:
+    seen = set()
+    for entry in case.slides:
+        if (what := (entry.path, entry.bed, *entry.bed_class)) in seen and not entry.problem:
+            entry.problem = f"{entry.name} is listed twice with the same bed. Remove one row."
+        seen.add(what)
+
+
+def _warn_of_near_twins(path: PathLike, names: list[str]) -> None:
+    """A case typed in two ways would become two cases, each with a part of the bed."""
+    first_spelling: dict[str, str] = {}
+    for name in names:
+        twin = first_spelling.setdefault(header_key(name).lstrip("0"), name)
+        if twin != name:
+            notify(f"{path}: {twin!r} and {name!r} are taken as two cases. Is that meant?")

@@ -1,0 +1,56 @@
+"""The printable report of a case, and the index of a run's cases."""
+
+from senolab.cases.assessment import CaseResult, format_percent
+from senolab.cases.case_file import CaseFile
+from senolab.cases.case_table import by_urgency
+from senolab.cases.corrected import CorrectedSlide
+from senolab.cases.run import Run
+from senolab.cellularity.slide_fields import most_suspicious
+from senolab.report.heat_map import heat_drawing, palette
+from senolab.report.page import write_page
+
+INDEX = "index.html"
+_SUSPICIOUS_FIELDS = 5
+
+
+def write_case_report(case: CaseFile, result: CaseResult) -> None:
+    slides = [
+        {
+            "folder": case.case.slides[place].folder,
+            "original": slide.original,
+            "area_mm2": slide.parts()[1].sum(),
+            "drawing": heat_drawing(slide),
+            "suspicious": _suspicious(slide),
+        }
+        for place, slide in case.corrected().items()
+    ]
+    keys = {slide.key: slide.original.slide.name for slide in case.slides.values()}
+    write_page(
+        case.run.folder / case.case.report,
+        "case.html",
+        result=result,
+        slides=slides,
+        slide_names=keys,
+        standing={change.id for change in case.standing},
+        basis=case.basis,
+        colours=palette()[::10],
+        percent=format_percent,
+    )
+
+
+def _suspicious(slide: CorrectedSlide) -> list[tuple[int, int, float]]:
+    side = slide.original.field_px
+    places = most_suspicious(slide.fields, slide.share)[:_SUSPICIOUS_FIELDS]
+    chosen = slide.fields[places[slide.share[places] > 0]][["column", "row", "raw_percent"]]
+    return [(column * side, row * side, raw) for column, row, raw in chosen.tolist() if raw > 0]
+
+
+def write_index(run: Run, results: list[CaseResult]) -> None:
+    write_page(
+        run.folder / INDEX,
+        "cohort.html",
+        results=by_urgency(results),
+        reports={case.name: case.report for case in run.cases},
+        caveats=sorted({result.caveat for result in results if result.caveat}),
+        percent=format_percent,
+    )

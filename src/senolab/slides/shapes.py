@@ -1,0 +1,83 @@
+"""Drawn shapes as valid areas. Points are (x, y) in pixels, with y pointing down."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import shapely
+
+Area = shapely.Polygon | shapely.MultiPolygon
+
+MAX_VERTICES = 1_000_000
+MAX_COORDINATE_PX = 1e8
+# A ring crosses itself about length² / (π × area) times, and repair takes time for each crossing.
+_MAX_TANGLE = 50_000
+
+
+@dataclass(frozen=True)
+class Outline:
+    """One drawn object. A point or a line has an empty area."""
+
+    area: Area
+    name: str = ""
+    group: str = ""
+    """Its class in QuPath, group in ASAP, layer in ImageScope or description in Sedeen."""
+
+
+def as_points(points: Any) -> np.ndarray:
+    """Check a list of points. Like every function here, it raises ValueError with the cause."""
+    try:
+        array = np.array(points, dtype=float)
+    except (TypeError, ValueError, OverflowError):
+        raise ValueError("a point is not a pair of numbers") from None
+    if array.size == 0:
+        return np.empty((0, 2))
+    if array.ndim != 2 or array.shape[1] < 2:
+        raise ValueError("a point is not a pair of numbers")
+    if not (np.abs(array[:, :2]) <= MAX_COORDINATE_PX).all():
+        raise ValueError("a coordinate is missing, or too large for any slide")
+    # Overlay is unreliable on vanishingly small differences, which no drawing means.
+    return array[:, :2].round(6)
+
+
+def enclosed(points: Any) -> Area:
+    """What a freehand line encloses, even where it crosses or overlaps itself."""
+    corners = as_points(points)
+    if len(corners) < 3:
+        return shapely.Polygon()
+    polygon = shapely.Polygon(corners)
+    if polygon.is_valid:
+        return polygon
+    if polygon.length**2 > _MAX_TANGLE * np.ptp(corners, axis=0).max() ** 2:
+        raise ValueError("an outline crosses itself too often to be repaired")
+    return areal(shapely.make_valid(polygon, method="structure", keep_collapsed=False))
+
+
+def boxed(points: Any, oval: bool = False) -> Area:
+    """The rectangle with these two or four corners, or the ellipse within it."""
+    corners = as_points(points)
+    if len(corners) == 2:
+        (left, top), (right, bottom) = corners
+        corners = np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
+    if not oval or len(corners) != 4:
+        return enclosed(corners)
+    turn = np.linspace(0, 2 * np.pi, 360, endpoint=False)[:, None]
+    across, down = (corners[1] - corners[0]) / 2, (corners[3] - corners[0]) / 2
+    return enclosed(corners.mean(axis=0) + across * np.cos(turn) + down * np.sin(turn))
+
+
+def areal(geometry: shapely.Geometry) -> Area:
+    """Drop the points and lines that cutting one area by another can leave."""
+    if isinstance(geometry, Area):
+        return geometry
+    parts = shapely.get_parts(shapely.get_parts(geometry))
+    return shapely.MultiPolygon([part for part in parts if isinstance(part, shapely.Polygon)])
+
+
+def united(areas: list[Area]) -> Area:
+    return areas[0] if len(areas) == 1 else areal(shapely.union_all(areas))
+
+
+def rings_of(area: Area) -> list[np.ndarray]:
+    """Every outer edge and hole as points, to be drawn with the even-odd rule."""
+    return [shapely.get_coordinates(ring) for ring in shapely.get_rings(shapely.get_parts(area))]

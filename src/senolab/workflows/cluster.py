@@ -1,0 +1,46 @@
+"""Scoring a cohort's slides on a Dask cluster whose workers see the same files."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from senolab.cases.run import SlideEntry
+from senolab.errors import InputError, notify
+from senolab.workflows.slide_process import Answer, Setup, score_alone
+
+
+@contextmanager
+def connected(scheduler: str) -> Iterator[Any]:
+    """Yield a client. TLS and time-outs come from Dask's own configuration."""
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("--scheduler needs Dask: pip install 'senolab[cluster]'.") from None
+    try:
+        client = Client(scheduler, set_as_default=False)
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise InputError(
+            f"Cannot reach a Dask scheduler at {scheduler}: {error}. Check its address, and for "
+            "tls:// the certificates in Dask's configuration."
+        ) from error
+    with client:
+        yield client
+
+
+def score_on_cluster(
+    client: Any, setup: Setup, entries: list[SlideEntry]
+) -> Iterator[tuple[SlideEntry, Answer]]:
+    """Yield each slide as it ends. Dask gives the slide of a lost worker to another."""
+    from distributed import as_completed
+
+    if entries and not client.nthreads():
+        notify("The scheduler has no workers yet. Waiting for some.")
+    entry_of = {client.submit(score_alone, setup, entry, pure=False): entry for entry in entries}
+    for future in as_completed(entry_of, loop=client.loop):
+        if future.status == "finished":
+            yield entry_of[future], future.result()
+        elif future.status == "error":
+            cause = future.exception()
+            yield entry_of[future], Answer(problem=f"Dask could not score it: {cause!r}.")
+        else:
+            raise InputError("The scheduler was lost. Run the command again: finished slides are kept.")
