@@ -15,6 +15,5 @@ from .model import load_model as load_model
 from .model import train as train
 from .reading import read_candidates as read_candidates
 from .reading import read_scored as read_scored
-from .settings import Settings as Settings
 from .validation import CrossValidation as CrossValidation
 from .validation import cross_validate as cross_validate

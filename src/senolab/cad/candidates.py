@@ -74,6 +74,10 @@ class Candidates:
             as_read=[(header, cells[rows]) for header, cells in self.as_read],
         )
 
+    def without_truth(self) -> Self:
+        known = {name: self.columns[name] for name in ("patient", *PLACE) if name in self.columns}
+        return replace(self, columns=known, image_list=None, as_read=[])
+
     def with_scores(self, scores: np.ndarray) -> Self:
         """The same candidates with these scores, one for each row; higher is more suspicious."""
         scores = np.asarray(scores, float)

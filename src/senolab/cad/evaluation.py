@@ -115,8 +115,7 @@ def froc(
     patients; it is judged over the images of `scored`, and the result gains a `difference`.
     """
     settings, rates = Settings(level, window, seed), parse_rates(at)
-    if not 0 <= resamples <= MAX_RESAMPLES:
-        raise InputError(f"Ask for 0 to {MAX_RESAMPLES:,} resamples, not {resamples:,}.")
+    check_resamples(resamples)
     tables = [scored] if against is None else [scored, against]
     if against is not None and not scored.image_list:
         tables[0] = replace(scored, image_list=against.image_list)
@@ -137,6 +136,11 @@ def froc(
     area, *at_rates = map(Metric.from_resamples, _values(result) - _values(other), gaps)
     sensitivity = dict(zip(rates, at_rates, strict=True))
     return replace(result, difference=Comparison(other, area, two_sided_p(gaps[0]), sensitivity))
+
+
+def check_resamples(resamples: int) -> None:
+    if not 0 <= resamples <= MAX_RESAMPLES:
+        raise InputError(f"Ask for 0 to {MAX_RESAMPLES:,} resamples, not {resamples:,}.")
 
 
 def parse_rates(rates: Iterable[Rate]) -> dict[Rate, float]:

@@ -89,7 +89,9 @@ def _open(
             f"{name_some(map(repr, table.headers), 12)}. Correct --column."
         )
     ignored = {header_key(header) for header in ignore}
-    table.known = {n: p for n, p in table.known.items() if header_key(table.header(p)) not in ignored}
+    table.known = {
+        n: p for n, p in table.known.items() if header_key(table.header(p)) not in ignored
+    }
     table.require("patient")
     return table
 

@@ -15,15 +15,13 @@ MAX_EXACT_ROWS = 2000
 class Settings:
     """Training maximises the FROC area over `window` at `level`: "patient" or "lesion".
 
-    `exact` keeps the exact SVM on a large table. `use_patient_id` makes the id a feature, which
-    serves only to show a leak.
+    `exact` keeps the exact SVM on a large table.
     """
 
     level: str = "patient"
     window: Window = WINDOW
     seed: int = 0
     exact: bool = False
-    use_patient_id: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "level", choose(self.level, LEVELS, "level"))

@@ -72,7 +72,7 @@ def _images(tables: Sequence[Candidates]) -> Counter[str]:
     """The number of images of each patient."""
     if listed := tables[0].image_list:
         for table in tables:
-            _check_listed(table, listed)
+            check_listed(table, listed)
         return Counter(listed.patient.tolist())
     patients = [set(table.patient.tolist()) for table in tables]
     everyone = set.union(*patients)
@@ -86,7 +86,7 @@ def _images(tables: Sequence[Candidates]) -> Counter[str]:
     return Counter(patient for patient, _ in pairs)
 
 
-def _check_listed(table: Candidates, listed: ImageList) -> None:
+def check_listed(table: Candidates, listed: ImageList) -> None:
     present, known = set(table.patient.tolist()), set(listed.patient.tolist())
     unknown = [f"patient {patient!r}" for patient in sorted(present - known)]
     if not unknown and "image" in table.columns:
@@ -147,7 +147,9 @@ def _listed_targets(
         # One lesion in two views may be listed in both, and is still one lesion.
         sightings = set(zip(touched, table.columns["image"][table.label].tolist(), strict=True))
         listings = Counter(lesion for lesion, image in sightings if in_image[lesion[0], image])
-        if twice := Counter(patient for patient, _ in (listings - Counter(set(touched))).elements()):
+        if twice := Counter(
+            patient for patient, _ in (listings - Counter(set(touched))).elements()
+        ):
             notify(
                 f"{table.source} has lesions that {listed.source} lists in several images. Each "
                 "counts once; but one that is touched in a single image also counts as missed in "

@@ -12,12 +12,18 @@ from senolab import __version__
 from senolab.cad.candidates import Candidates
 from senolab.cad.checkpoints import Checkpoints, resumable
 from senolab.cad.settings import Settings
+from senolab.cad.targets import truths_of
 from senolab.errors import InputError
 from senolab.learn.folds import Fold, patient_folds
+from senolab.learn.ranks import ReferenceRanks
 from senolab.learn.two_classes import TwoClassScorer
 from senolab.metrics.froc import Truth
 
 TUNING_FOLDS = 5
+MAX_FEATURES = 2048
+
+Tuning = dict[str, dict[str, np.ndarray]]
+"""For each tuned method, a table of the settings tried, with the validation `area` of each."""
 
 
 class Ranker(Protocol):
@@ -41,13 +47,18 @@ class Fit:
     """A trained ranker, with the settings that it `chose` and a table of those that it `tried`.
 
     `held_out` holds each training row's score from the validation fold that left it out. Only
-    methods that others build on need to give it.
+    methods that others build on, or whose scale depends on what they chose, need to give it.
     """
 
     ranker: Ranker
     chose: dict[str, float] = field(default_factory=dict)
     tried: dict[str, np.ndarray] = field(default_factory=dict)
     held_out: np.ndarray = field(default_factory=lambda: np.empty(0))
+
+    def poolable_scores(self, candidates: Candidates) -> np.ndarray:
+        """Scores in the same order, on a scale that fits of other folds share."""
+        scores = self.ranker.score(candidates)
+        return ReferenceRanks.of(self.held_out)(scores) if len(self.held_out) else scores
 
 
 @dataclass(frozen=True)
@@ -75,6 +86,25 @@ class Training:
     checkpoints: Checkpoints = field(default_factory=Checkpoints)
     fits: dict[str, Fit] = field(default_factory=dict)
 
+    @classmethod
+    def of(cls, candidates: Candidates, settings: Settings, methods: list[Method]) -> "Training":
+        """Refuse, before any work, a table that these methods cannot learn from."""
+        truth = truths_of([candidates], settings.level)[0]
+        if not candidates.feature_names:
+            raise InputError(f"{candidates.source} has no features. Add numeric columns.")
+        if len(candidates.feature_names) > MAX_FEATURES:
+            raise InputError(
+                f"{candidates.source} has {len(candidates.feature_names):,} features; the limit is "
+                f"{MAX_FEATURES:,}. Select some, or reduce them by PCA."
+            )
+        for method in methods:
+            if missing := [name for name in method.needs if name not in candidates.columns]:
+                raise InputError(
+                    f"{method.name} needs the column {' and '.join(map(repr, missing))}, which "
+                    f"{candidates.source} lacks. Add it, or choose another method."
+                )
+        return cls(candidates, truth, settings)
+
     def fit(self, method: Method) -> Fit:
         if method.name not in self.fits:
             self.fits[method.name] = method.fit(self)
@@ -84,6 +114,14 @@ class Training:
         """A training that knows nothing of the other rows."""
         truth, checkpoints = self.truth.part(rows), self.checkpoints.within(name)
         return Training(self.candidates.take(rows), truth, self.settings, checkpoints)
+
+    def variant(self, candidates: Candidates, name: str) -> "Training":
+        """A fresh training on the same rows, which may have other features."""
+        return Training(candidates, self.truth, self.settings, self.checkpoints.within(name))
+
+    @property
+    def tuning(self) -> Tuning:
+        return {name: fit.tried for name, fit in self.fits.items() if fit.tried}
 
     @cached_property
     def folds(self) -> list[Fold]:
@@ -97,7 +135,9 @@ class Training:
             )
         return folds
 
-    def hold_out(self, name: str, score: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
+    def hold_out(
+        self, name: str, score: Callable[[np.ndarray, np.ndarray], np.ndarray]
+    ) -> np.ndarray:
         """Pool `score(training rows, validation rows)` over the folds, in the order of the rows."""
 
         def pooled() -> np.ndarray:

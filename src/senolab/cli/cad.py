@@ -1,5 +1,234 @@
 """`senolab cad`."""
 
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from senolab import cad
+from senolab.cli.options import Columns, Json, Seed, parse_columns
+from senolab.cli.output import show
+from senolab.errors import InputError
+from senolab.store.files import check_writable
+
 app = typer.Typer(help="Rank mammography candidates and score them by FROC.", no_args_is_help=True)
+
+_METHODS = "default, pb-svm, average-two, vote and more: an unknown name lists them all."
+_WINDOW = (0.2, 0.3)
+
+Table = Annotated[
+    Path, typer.Argument(metavar="CANDIDATES", help="A table, or a KDD Cup 2008 folder.")
+]
+ModelFile = Annotated[Path, typer.Option("--model", help="A model from `senolab cad train`.")]
+ImageList = Annotated[
+    Path | None, typer.Option(help="A table of all images read: patient, image, lesions.")
+]
+ImagesPerPatient = Annotated[
+    int | None, typer.Option(help="Without an image list, count this many images a patient.")
+]
+Ignore = Annotated[
+    list[str] | None, typer.Option(metavar="HEADER", help="A column that is not a feature.")
+]
+Level = Annotated[str, typer.Option(help="What there is to find: patient or lesion.")]
+Window = Annotated[
+    tuple[float, float],
+    typer.Option(metavar="LOW HIGH", help="The false positives per image that the area spans."),
+]
+Rates = Annotated[
+    str | None,
+    typer.Option("--at", metavar="RATE,RATE", help="Give the sensitivity at these rates."),
+]
+Against = Annotated[
+    Path | None, typer.Option(metavar="SCORED", help="Another detector, for a paired comparison.")
+]
+Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a report.")]
+Resamples = Annotated[int, typer.Option(help="Resamples of the patients, for the intervals.")]
+Exact = Annotated[bool, typer.Option("--exact", help="Keep the exact SVM on a large table.")]
+
+
+@app.command()
+def train(
+    table: Table,
+    out: Annotated[Path, typer.Option(metavar="MODEL", help="The model file to write.")],
+    image_list: ImageList = None,
+    method: Annotated[str, typer.Option(help=_METHODS)] = "default",
+    level: Level = "patient",
+    window: Window = _WINDOW,
+    report: Report = None,
+    images_per_patient: ImagesPerPatient = None,
+    column: Columns = None,
+    ignore: Ignore = None,
+    exact: Exact = False,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Train a ranker on labelled candidates."""
+    _check_outputs([out, report], [table, image_list])
+    candidates = _read(table, image_list, images_per_patient, column, ignore)
+    _list_features(candidates)
+    model = cad.train(candidates, method, level=level, window=window, exact=exact, seed=seed)
+    model.save(out)
+    _write_report(model, report)
+    show(as_json, model.to_json(), f"{model}\nWrote {out}")
+
+
+@app.command()
+def cv(
+    table: Table,
+    method: Annotated[str, typer.Option(metavar="NAME,NAME", help=f"all, {_METHODS}")] = "default",
+    image_list: ImageList = None,
+    test: Annotated[
+        Path | None, typer.Option(metavar="CANDIDATES", help="Other patients, scored at the end.")
+    ] = None,
+    test_image_list: ImageList = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="SCORED.csv", help="Write the out-of-fold scores.")
+    ] = None,
+    folds: Annotated[int, typer.Option(help="The number of folds by patient.")] = 10,
+    leak_study: Annotated[
+        bool,
+        typer.Option("--leak-study", help="Also try folds by candidate, and the id as a feature."),
+    ] = False,
+    level: Level = "patient",
+    window: Window = _WINDOW,
+    at: Rates = None,
+    against: Against = None,
+    report: Report = None,
+    resamples: Resamples = 2000,
+    images_per_patient: ImagesPerPatient = None,
+    column: Columns = None,
+    ignore: Ignore = None,
+    exact: Exact = False,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Judge methods by cross-validation, with no patient on both sides."""
+    _check_outputs([out, report], [table, image_list, test, test_image_list, against])
+    if test_image_list and not test:
+        raise InputError("--test-image-list lists the images of --test. Give both.")
+    candidates = _read(table, image_list, images_per_patient, column, ignore)
+    _list_features(candidates)
+    result = cad.cross_validate(
+        candidates,
+        method,
+        folds=folds,
+        test=_read(test, test_image_list, images_per_patient, column, ignore) if test else None,
+        leak_study=leak_study,
+        level=level,
+        window=window,
+        at=_rates(at),
+        against=cad.read_scored(against, columns=parse_columns(column)) if against else None,
+        resamples=resamples,
+        exact=exact,
+        seed=seed,
+    )
+    if out:
+        result.save(out)
+    _write_report(result, report)
+    show(as_json, result.to_json(), str(result))
+
+
+@app.command()
+def score(
+    table: Table,
+    model: ModelFile,
+    out: Annotated[Path, typer.Option(metavar="FILE.csv", help="The scored table to write.")],
+    column: Columns = None,
+    ignore: Ignore = None,
+    as_json: Json = False,
+) -> None:
+    """Give each candidate a score; higher is more suspicious."""
+    _check_outputs([out], [table, model])
+    scored = cad.load_model(model).score(_read(table, None, None, column, ignore))
+    scored.save(out)
+    show(as_json, {"candidates": len(scored), "out": str(out)}, f"Scored {scored}\nWrote {out}")
+
+
+@app.command()
+def froc(
+    table: Annotated[
+        Path, typer.Argument(metavar="SCORED", help="Candidates with a label and a score.")
+    ],
+    image_list: ImageList = None,
+    level: Level = "patient",
+    window: Window = _WINDOW,
+    at: Rates = None,
+    against: Against = None,
+    report: Report = None,
+    resamples: Resamples = 2000,
+    images_per_patient: ImagesPerPatient = None,
+    column: Columns = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Measure a detector's FROC, or compare two detectors."""
+    _check_outputs([report], [table, image_list, against])
+    columns = parse_columns(column)
+    result = cad.froc(
+        cad.read_scored(table, image_list, images_per_patient=images_per_patient, columns=columns),
+        level=level,
+        window=window,
+        at=_rates(at),
+        against=cad.read_scored(against, columns=columns) if against else None,
+        resamples=resamples,
+        seed=seed,
+    )
+    _write_report(result, report)
+    show(as_json, result.to_json(), str(result))
+
+
+@app.command()
+def triage(
+    table: Table,
+    model: ModelFile,
+    out: Annotated[Path, typer.Option(metavar="FILE.csv", help="The decisions to write.")],
+    image_list: ImageList = None,
+    column: Columns = None,
+    ignore: Ignore = None,
+    as_json: Json = False,
+) -> None:
+    """Decide which patients must be read, with a model trained with --method vote."""
+    _check_outputs([out], [table, model, image_list])
+    voters = cad.load_model(model)
+    result = cad.triage(_read(table, image_list, None, column, ignore), voters)
+    result.save(out)
+    show(as_json, result.to_json(), f"{result}\nWrote {out}")
+
+
+def _read(
+    table: Path,
+    image_list: Path | None,
+    images_per_patient: int | None,
+    column: list[str] | None,
+    ignore: list[str] | None,
+) -> "cad.Candidates":
+    return cad.read_candidates(
+        table,
+        image_list,
+        images_per_patient=images_per_patient,
+        columns=parse_columns(column),
+        ignore=ignore or (),
+    )
+
+
+def _list_features(candidates: "cad.Candidates") -> None:
+    typer.echo(f"Read {candidates}: {', '.join(candidates.feature_names)}", err=True)
+
+
+def _rates(typed: str | None) -> list[str]:
+    return [rate.strip() for rate in typed.split(",")] if typed else []
+
+
+def _check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None:
+    taken = {path.resolve() for path in inputs if path}
+    for path in filter(None, outputs):
+        if path.resolve() in taken:
+            raise InputError(f"{path} is named twice, and would be overwritten. Give another name.")
+        taken.add(check_writable(path).resolve())
+
+
+def _write_report(result: "cad.Froc | cad.CrossValidation | cad.Model", path: Path | None) -> None:
+    if path:
+        from senolab.report.froc_report import write_candidate_report
+
+        write_candidate_report(path, result)

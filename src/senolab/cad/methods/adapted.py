@@ -28,7 +28,9 @@ class Adapted:
     above: float
 
     def score(self, candidates: Candidates) -> np.ndarray:
-        notify("`adapted` learns from the batch, so a patient's scores depend on who else is in it.")
+        notify(
+            "`adapted` learns from the batch, so a patient's scores depend on who else is in it."
+        )
         return self.score_rows(candidates.features, candidates.group_numbers("patient"))
 
     def score_rows(self, X: np.ndarray, patient: np.ndarray) -> np.ndarray:
@@ -44,7 +46,11 @@ class Adapted:
 
 def _fit(training: Training) -> Fit:
     base, truth = training.fit(PB_SVM), training.truth
-    X, label, patient = training.candidates.features, training.candidates.label, truth.patient_of_row
+    X, label, patient = (
+        training.candidates.features,
+        training.candidates.label,
+        truth.patient_of_row,
+    )
     negatives = np.sort(base.held_out[truth.negative_rows])[::-1]
     below = float(np.median(negatives))
     passed = np.array(PASSED_SHARES) * training.settings.window[1] * truth.images
@@ -59,9 +65,10 @@ def _fit(training: Training) -> Fit:
         rankers = adapted(rows, thresholds)
         return np.column_stack([ranker.score_rows(X[out], patient[out]) for ranker in rankers])
 
-    merits = [training.merit(scores) for scores in training.hold_out("adapted", by_threshold).T]
-    above = thresholds[np.argmax(merits)]
-    return Fit(adapted(slice(None), [above])[0], {"threshold": above})
+    held_out = training.hold_out("adapted", by_threshold).T
+    best = np.argmax([training.merit(scores) for scores in held_out])
+    above = thresholds[best]
+    return Fit(adapted(slice(None), [above])[0], {"threshold": above}, held_out=held_out[best])
 
 
 ADAPTED = Method("adapted", _fit, (Adapted,))

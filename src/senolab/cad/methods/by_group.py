@@ -61,7 +61,7 @@ def _fit_by_view(training: Training, centres: np.ndarray | None = None) -> Fit:
             svm = untrained_svm(training, **overall.chose)
             rankers[group] = Classifier(svm.fit(own.features, own.label, own.patient))
     chose = {"groups": len(names), "groups with their own classifier": len(rankers)}
-    return Fit(ByGroup(centres, rankers, overall.ranker), {**chose})
+    return Fit(ByGroup(centres, rankers, overall.ranker), {**chose}, held_out=overall.held_out)
 
 
 def _fit_by_location(training: Training) -> Fit:

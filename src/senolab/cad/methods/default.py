@@ -44,7 +44,9 @@ def _fit(training: Training) -> Fit:
     image, seed = training.candidates.group_numbers(*context.IMAGE), training.settings.seed
     held_out = training.hold_out(
         "appearance",
-        lambda rows, out: fit_appearance(X[rows], image[rows], target[rows], seed)(X[out], image[out]),
+        lambda rows, out: fit_appearance(X[rows], image[rows], target[rows], seed)(
+            X[out], image[out]
+        ),
     )
     linear, kernel, share = _best_blend(training, held_out)
     shares = np.array([1 - share, share])

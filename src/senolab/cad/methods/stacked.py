@@ -34,12 +34,13 @@ def _fit(training: Training) -> Fit:
         costs = C * balanced_weights(label[rows], patient[rows])
         return fit_linear(X[rows], label[rows], costs, rounded_hinge)
 
-    def merit(C: float) -> float:
-        scores = training.hold_out(f"stack {C}", lambda rows, out: trained(C, rows)(X[out]))
-        return training.merit(scores)
+    def by_cost(rows: np.ndarray, left_out: np.ndarray) -> np.ndarray:
+        return np.column_stack([trained(C, rows)(X[left_out]) for C in COSTS])
 
-    C = max(COSTS, key=merit)
-    return Fit(Stack([fit.ranker for fit in fits], standardise, trained(C, slice(None))), {"C": C})
+    held_out = dict(zip(COSTS, training.hold_out("stacked", by_cost).T, strict=True))
+    C = max(COSTS, key=lambda C: training.merit(held_out[C]))
+    ranker = Stack([fit.ranker for fit in fits], standardise, trained(C, slice(None)))
+    return Fit(ranker, {"C": C}, held_out=held_out[C])
 
 
 STACKED = Method("stacked", _fit, (Stack, Standardiser, Line))

@@ -1,0 +1,92 @@
+"""Triage: which patients must be read, and which may be cleared (the contest's second task)."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from senolab.cad.candidates import Candidates
+from senolab.cad.clearance import Clearance
+from senolab.cad.layout import fingerprints
+from senolab.cad.methods.vote import Vote
+from senolab.cad.model import Model
+from senolab.cad.targets import check_listed
+from senolab.errors import InputError, notify
+from senolab.store.files import PathLike
+from senolab.store.table_writer import write_table
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Triage:
+    """Each `patient`, her `votes`, and whether she must be `read`.
+
+    `validated` is what the model's training reached on patients whom its tuning never saw. Where
+    the table has labels, `observed` is what it reaches here, on those it was not trained on.
+    """
+
+    patient: np.ndarray
+    votes: np.ndarray
+    read: np.ndarray
+    validated: Clearance
+    observed: Clearance | None
+
+    @property
+    def share_cleared(self) -> float:
+        return float(np.mean(~self.read))
+
+    def save(self, path: PathLike) -> None:
+        decisions = np.where(self.read, "read", "clear")
+        rows = zip(self.patient, decisions, self.votes, strict=True)
+        write_table(path, ["patient", "decision", "votes"], rows)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "patients": len(self.patient),
+            "cleared": int((~self.read).sum()),
+            "share_cleared": self.share_cleared,
+            "validated": self.validated.to_json(),
+            "observed": self.observed.to_json() if self.observed else None,
+        }
+
+    def __repr__(self) -> str:
+        cleared = f"{(~self.read).sum():,} of {len(self.read):,} patients"
+        lines = [
+            f"Cleared {cleared} ({self.share_cleared:.1%}). A cleared patient may have cancer."
+        ]
+        if self.observed:
+            lines += ["", "In this table, by its labels:", str(self.observed)]
+        lines += ["", "In training, on patients whom the tuning never saw:", str(self.validated)]
+        return "\n".join(lines)
+
+
+def triage(candidates: Candidates, model: Model) -> Triage:
+    """Decide for each patient, with a model trained with `method="vote"`.
+
+    A patient of the image list who has no candidate gets no vote, and is cleared.
+    """
+    if not isinstance(model.ranker, Vote) or model.clearance is None:
+        raise InputError(
+            f"Triage needs a vote model, and this is {model.method}. Train with --method vote."
+        )
+    arranged, listed = model.layout.arrange(candidates), candidates.image_list
+    if listed:
+        check_listed(candidates, listed)
+    patients = np.unique(listed.patient if listed else candidates.patient)
+    present = np.isin(patients, candidates.patient)
+    votes, new = np.zeros(len(patients), int), np.ones(len(patients), bool)
+    votes[present] = model.ranker.votes(arranged)
+    new[present] = ~np.isin(fingerprints(arranged), model.training_patients)
+    read, observed = votes >= model.ranker.votes_needed, None
+    if not new.all():
+        notify(
+            f"The model was trained on {(~new).sum():,} patient(s) of {candidates.source}. They "
+            "get a decision, but do not count toward its sensitivity."
+        )
+    if candidates.why_unlabelled:
+        notify(f"The labels were not used. {candidates.why_unlabelled}")
+    if "label" in candidates.columns and new.any():
+        cancer = np.isin(patients, candidates.patient[candidates.label])
+        if listed and listed.lesions is not None:
+            cancer |= np.isin(patients, listed.patient[listed.lesions > 0])
+        observed = Clearance.of(read[new], cancer[new])
+    return Triage(patients, votes, read, model.clearance, observed)

@@ -1,0 +1,142 @@
+"""A trained ranker of candidates: training it, scoring with it, and its file."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from senolab.cad.candidates import Candidates
+from senolab.cad.clearance import Clearance
+from senolab.cad.layout import Layout, fingerprints
+from senolab.cad.leaks import warn_of_leaks
+from senolab.cad.methods import METHODS
+from senolab.cad.methods.vote import VOTE
+from senolab.cad.out_of_fold import folds_by_patient, score_out_of_fold
+from senolab.cad.settings import Settings
+from senolab.cad.targets import how_counted
+from senolab.cad.training import TUNING_FOLDS, Ranker, Training, Tuning
+from senolab.errors import InputError, choose, notify
+from senolab.learn.stored import pack, unpack
+from senolab.metrics.froc import WINDOW, Window
+from senolab.store.files import PathLike
+from senolab.store.model_file import Arrays, read_model, write_model
+
+KIND = "candidates"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """A ranker from `train` or `load_model`.
+
+    `chose` holds the settings that validation chose, for the method and those that it builds on,
+    and `tuning` those that it tried. A `vote` model has the `clearance` that its training reached
+    on patients whom no fit or tuning had seen.
+    """
+
+    method: str
+    settings: Settings
+    layout: Layout
+    ranker: Ranker
+    trained_on: str
+    training_patients: np.ndarray
+    chose: dict[str, dict[str, float]]
+    tuning: Tuning
+    clearance: Clearance | None
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        return self.layout.features
+
+    def score(self, candidates: Candidates) -> Candidates:
+        """The same candidates, each with a score; higher is more suspicious."""
+        arranged = self.layout.arrange(candidates)
+        if seen := np.isin(fingerprints(arranged), self.training_patients).sum():
+            notify(
+                f"The model was trained on {seen:,} patient(s) of {candidates.source}, so their "
+                "scores flatter it. Judge it on new patients, or by cross-validation."
+            )
+        return candidates.with_scores(self.ranker.score(arranged))
+
+    def save(self, path: PathLike) -> None:
+        arrays: Arrays = {}
+        write_model(path, KIND, {"model": pack(self, arrays)}, arrays)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "method": self.method,
+            "features": list(self.feature_names),
+            "patients": len(self.training_patients),
+            "level": self.settings.level,
+            "window": list(self.settings.window),
+            "chose": self.chose,
+        } | ({"triage": self.clearance.to_json()} if self.clearance else {})
+
+    def __repr__(self) -> str:
+        lines = [f"{self.method}, trained on {self.trained_on}"]
+        for name, chosen in self.chose.items():
+            lines.append(f"{name} chose: {', '.join(f'{k} {v:.4g}' for k, v in chosen.items())}")
+        if self.clearance:
+            lines += ["Triage of patients whom the tuning never saw:", str(self.clearance)]
+        return "\n".join(lines)
+
+
+def train(
+    candidates: Candidates,
+    method: str = "default",
+    *,
+    level: str = "patient",
+    window: Window = WINDOW,
+    exact: bool = False,
+    seed: int = 0,
+) -> Model:
+    """Train a ranker for the FROC area over `window`, at `level`: "patient" or "lesion".
+
+    Settings are chosen in folds by patient. `exact` keeps the exact SVM on a large table.
+    """
+    chosen = METHODS[choose(method, METHODS, "method")]
+    training = Training.of(candidates, Settings(level, window, seed, exact), [chosen])
+    if not candidates.image_list:
+        notify(how_counted(candidates))
+    warn_of_leaks(candidates)
+    with training.resuming("train") as training:
+        clearance = None
+        if chosen is VOTE:
+            folds = folds_by_patient(training, TUNING_FOLDS, fixed=True)
+            clearance = score_out_of_fold(training, [VOTE], folds).clearance
+        ranker = training.fit(chosen).ranker
+    return Model(
+        method=chosen.name,
+        settings=training.settings,
+        layout=Layout.of(candidates, chosen.uses),
+        ranker=ranker,
+        trained_on=repr(candidates),
+        training_patients=np.sort(fingerprints(candidates)),
+        chose={name: fit.chose for name, fit in training.fits.items() if fit.chose},
+        tuning=training.tuning,
+        clearance=clearance,
+    )
+
+
+def load_model(path: PathLike) -> Model:
+    """Read a model file. Nothing in it is run as code."""
+    content, arrays = read_model(path, KIND)
+    stored = [cls for method in METHODS.values() for cls in method.stores]
+    try:
+        model = unpack(content["model"], arrays, [Model, Settings, Layout, Clearance, *stored])
+        if not isinstance(model, Model):
+            raise TypeError("the file holds something else")
+        _score_a_blank(model)
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise InputError(
+            f"{path} is damaged, or holds a method that this senolab lacks. Upgrade senolab, or "
+            "train the model again."
+        ) from error
+    return model
+
+
+def _score_a_blank(model: Model) -> None:
+    """Parts that do not fit together fail here, and not on the user's table."""
+    columns = {name: np.zeros(1) for name in model.layout.places}
+    columns |= {name: np.array([""]) for name in ("patient", "side", "view") if name in columns}
+    blank = np.full((1, len(model.feature_names)), np.nan)
+    model.ranker.score(Candidates("", {"patient": np.array([""]), **columns}, blank, ()))

@@ -1,0 +1,190 @@
+"""Cross-validation by patient: the paper's Tables 1 and 2, for any table of candidates."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from senolab.cad.candidates import Candidates
+from senolab.cad.clearance import Clearance
+from senolab.cad.evaluation import Froc, Rate, check_resamples, froc, parse_rates
+from senolab.cad.layout import Layout
+from senolab.cad.leaks import warn_of_leaks, with_patient_id
+from senolab.cad.methods import METHODS
+from senolab.cad.out_of_fold import folds_by_patient, score_out_of_fold
+from senolab.cad.settings import Settings
+from senolab.cad.targets import truths_of
+from senolab.cad.training import Method, Training, Tuning
+from senolab.errors import InputError, choose, name_some, notify
+from senolab.learn.folds import patient_folds
+from senolab.metrics.bootstrap import RESAMPLES
+from senolab.metrics.froc import WINDOW, Window
+from senolab.store.files import PathLike
+
+_STUDIES = {
+    "by_candidate": "folds by candidate",
+    "with_id": "with the id",
+    "test_with_id": "test, with the id",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CrossValidation:
+    """The FROC of each method's pooled out-of-fold scores, and of its scores for a `test` table.
+
+    `leak_study` holds the same under "by_candidate", "with_id" and "test_with_id", if asked for.
+    `scored` holds the candidates with each method's out-of-fold scores, and `fold` each row's fold.
+    `clearance` is the out-of-fold triage of `vote`, if that was among the methods, and `leaks`
+    what `find_leaks` said.
+    """
+
+    methods: dict[str, Froc]
+    test: dict[str, Froc]
+    leak_study: dict[str, dict[str, Froc]]
+    scored: dict[str, Candidates]
+    fold: np.ndarray
+    tuning: Tuning
+    clearance: Clearance | None
+    leaks: list[str]
+
+    def save(self, path: PathLike) -> None:
+        """Write the out-of-fold scores: the first method's as `score`, and each under its name."""
+        more = {"fold": self.fold}
+        if len(self.scored) > 1:
+            more |= {f"score_{name}": table.score for name, table in self.scored.items()}
+        next(iter(self.scored.values())).save(path, more=more)
+
+    def to_json(self) -> dict[str, Any]:
+        tables = {"methods": self.methods, "test": self.test, **self.leak_study}
+        result: dict[str, Any] = {
+            title: {name: result.to_json() for name, result in table.items()}
+            for title, table in tables.items()
+            if table
+        }
+        triage = {"triage": self.clearance.to_json()} if self.clearance else {}
+        return result | {"folds": int(self.fold.max()), "leaks": self.leaks} | triage
+
+    def table(self) -> list[list[str]]:
+        """The results as text: a row of headers, and a row for each method."""
+        first = next(iter(self.methods.values()))
+        columns = {"cross-validated": _areas(self.methods), "test": _areas(self.test)}
+        columns |= {_STUDIES[study]: _areas(found) for study, found in self.leak_study.items()}
+        for rate in first.sensitivity:
+            found = {name: str(result.sensitivity[rate]) for name, result in self.methods.items()}
+            columns[f"sensitivity at {rate}"] = found
+        for name, result in self.methods.items():
+            if gap := result.difference:
+                columns.setdefault(f"minus {gap.other.name}", {})[name] = str(gap)
+        columns = {header: cells for header, cells in columns.items() if cells}
+        rows = [[name, *(c.get(name, "") for c in columns.values())] for name in self.methods]
+        return [["method", *columns], *rows]
+
+    def __repr__(self) -> str:
+        first, table = next(iter(self.methods.values())), self.table()
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        lines = [f"{first.counted}; {self.fold.max()} folds by patient"]
+        lines += [f"test: {result.counted}" for result in list(self.test.values())[:1]]
+        lines.append(f"{first.area_title}, with 95% intervals:")
+        lines += ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+        if self.clearance:
+            lines += ["", "Triage by vote, out of fold:", str(self.clearance)]
+        return "\n".join(lines)
+
+
+def cross_validate(
+    candidates: Candidates,
+    method: str | Iterable[str] = "default",
+    *,
+    folds: int = 10,
+    test: Candidates | None = None,
+    leak_study: bool = False,
+    level: str = "patient",
+    window: Window = WINDOW,
+    at: Iterable[Rate] = (),
+    against: Candidates | None = None,
+    resamples: int = RESAMPLES,
+    exact: bool = False,
+    seed: int = 0,
+) -> CrossValidation:
+    """Judge one method, several, or "all", with everything tuned and fitted inside each fold.
+
+    Each method is compared with `against`, or else with the first. `test` is scored by models
+    trained on all `candidates`. `leak_study` repeats the work with folds by candidate, and with
+    the patient id as a feature. The other arguments are those of `train` and `froc`.
+    """
+    methods, settings = _choose(method, candidates), Settings(level, window, seed, exact)
+    training = Training.of(candidates, settings, methods)
+    by_patient, rates = folds_by_patient(training, folds), parse_rates(at)
+    check_resamples(resamples)
+    layout = Layout.of(candidates, tuple(name for method in methods for name in method.uses))
+    unseen = None if test is None else _arranged_test(test, candidates, layout, settings)
+    if against is not None:
+        truths_of([candidates, against], settings.level)
+    leaks = warn_of_leaks(candidates)
+    judge = partial(froc, level=level, window=window, at=rates, resamples=resamples, seed=seed)
+
+    def judged(table: Candidates, scores: dict[str, np.ndarray]) -> dict[str, Froc]:
+        return {
+            name: judge(replace(table.with_scores(s), source=name)) for name, s in scores.items()
+        }
+
+    def tested(training: Training, batch: Candidates) -> dict[str, np.ndarray]:
+        return {method.name: training.fit(method).ranker.score(batch) for method in methods}
+
+    on_test, study = {}, {}
+    with training.resuming("cv") as training:
+        found = score_out_of_fold(training, methods, by_patient)
+        if test is not None and unseen is not None:
+            on_test = judged(test, tested(training, unseen))
+        if leak_study:
+            by_row = patient_folds(np.arange(len(candidates)), candidates.label, folds, seed)
+            mixed = training.variant(candidates, "by candidate")
+            study["by_candidate"] = judged(
+                candidates, score_out_of_fold(mixed, methods, by_row).scores
+            )
+            told = training.variant(with_patient_id(candidates), "with id")
+            study["with_id"] = judged(
+                candidates, score_out_of_fold(told, methods, by_patient).scores
+            )
+            if test is not None and unseen is not None:
+                study["test_with_id"] = judged(test, tested(told, with_patient_id(unseen)))
+    scored = {name: candidates.with_scores(scores) for name, scores in found.scores.items()}
+    results = {}
+    for name, table in scored.items():
+        results[name] = judge(replace(table, source=name), against=against)
+        against = replace(table, source=name) if against is None else against
+    fold = np.empty(len(candidates), int)
+    for number, (_, rows) in enumerate(by_patient, 1):
+        fold[rows] = number
+    return CrossValidation(
+        results, on_test, study, scored, fold, found.tuning, found.clearance, leaks
+    )
+
+
+def _choose(method: str | Iterable[str], candidates: Candidates) -> list[Method]:
+    asked = method.split(",") if isinstance(method, str) else list(method) or [""]
+    names = [choose(name, [*METHODS, "all"], "method") for name in asked]
+    if "all" in names:
+        names = [n for n, m in METHODS.items() if candidates.columns.keys() >= set(m.needs)]
+        if left_out := [name for name in METHODS if name not in names]:
+            notify(f"{candidates.source} lacks the columns for {name_some(left_out)}.")
+    return [METHODS[name] for name in dict.fromkeys(names)]
+
+
+def _arranged_test(
+    test: Candidates, candidates: Candidates, layout: Layout, settings: Settings
+) -> Candidates:
+    if len(shared := np.intersect1d(test.patient, candidates.patient)):
+        raise InputError(
+            f"{test.source} and {candidates.source} share {len(shared):,} patient(s): "
+            f"{name_some(shared, 3)}. Remove them from one table or, if they are different "
+            "people, give them different ids."
+        )
+    truths_of([test], settings.level)
+    return layout.arrange(test)
+
+
+def _areas(results: dict[str, Froc]) -> dict[str, str]:
+    return {name: str(result.area) for name, result in results.items()}
