@@ -171,12 +171,18 @@ def _measure(
         truth, table.score, window, np.append(asked, grid), resamples, settings.seed
     )
     defined = found[~np.isnan(areas), len(asked) :]
-    band = np.percentile(defined if len(defined) else [grid * np.nan], [2.5, 97.5], axis=0)
+    low, high = np.percentile(defined if len(defined) else [grid * np.nan], [2.5, 97.5], axis=0)
+    # Resamples of a sample in which every cancer is found all find every cancer, which is no proof.
+    provable = 0.025 ** (1 / len(np.unique(truth.patient_of_target)))
+    band = np.minimum(low, provable), np.maximum(high, 1 - provable)
     costs = truth.costs(table.score)
     corners = np.unique(np.append(0, costs[np.isfinite(costs)]))
     resampled = np.vstack([areas, found[:, : len(asked)].T])
     values = [area_under(costs, window), *sensitivity_at(costs, asked)]
-    area, *at_rates = map(Metric.from_resamples, values, resampled)
+    area, *at_rates = (
+        _widened(Metric.from_resamples(*pair), provable)
+        for pair in zip(values, resampled, strict=True)
+    )
     return Froc(
         name=table.source,
         level=settings.level,
@@ -186,15 +192,21 @@ def _measure(
         positives=len(costs),
         images=truth.images,
         patients=len(truth.images_of_patient),
-        curve=Curve(corners, sensitivity_at(costs, corners), grid, band[0], band[1]),
+        curve=Curve(corners, sensitivity_at(costs, corners), grid, *band),
         conventions=conventions,
     ), resampled
+
+
+def _widened(metric: Metric, provable: float) -> Metric:
+    if metric.low is None or metric.high is None:
+        return metric
+    return replace(metric, low=min(metric.low, provable), high=max(metric.high, 1 - provable))
 
 
 def _conventions(
     table: Candidates, settings: Settings, resamples: int, cancers: int
 ) -> tuple[str, ...]:
-    few = f" With only {cancers} patient(s) with cancer, they are too narrow to trust."
+    few = f"With only {cancers} patient(s) with cancer, the intervals are not to be trusted."
     return (
         f"A {settings.level} is found when one of the {settings.level}'s positive candidates "
         "reaches the threshold. Every negative candidate that reaches it is a false positive, in "
@@ -203,8 +215,9 @@ def _conventions(
         "without interpolation. The area is the exact integral of that step function over the "
         "window, divided by the window's width.",
         how_counted(table),
-        f"Intervals hold the middle 95% of {resamples:,} resamples of the patients."
-        + (few if cancers < FEW_PATIENTS else ""),
+        f"Intervals hold the middle 95% of {resamples:,} resamples of the patients. Near 0 and 1 "
+        "they are widened to the exact binomial bound for finding no cancer, or every one.",
+        *([few] if cancers < FEW_PATIENTS else []),
     )
 
 

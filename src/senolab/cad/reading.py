@@ -77,7 +77,10 @@ def read_scored(
 
 
 def _open(
-    path: PathLike, synonyms: Synonyms, columns: Mapping[str, str] | None, ignore: list[str] = []
+    path: PathLike,
+    synonyms: Synonyms,
+    columns: Mapping[str, str] | None,
+    ignore: Iterable[str] = (),
 ) -> Table:
     columns = columns or {}
     if unknown := set(columns) - {*synonyms, "lesions"}:

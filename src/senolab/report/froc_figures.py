@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
@@ -19,7 +20,7 @@ def curve_figure(results: Sequence[Froc]) -> Figure:
     """The curves over the shaded window. Bands are drawn while they can be told apart."""
     figure, first = new_figure(7.2, 4.4), results[0]
     axes, widest = figure.subplots(), first.curve.band_rates[-1]
-    handles = [axes.axvspan(*first.window, color=GREY, alpha=0.13, linewidth=0)]
+    handles: list[Artist] = [axes.axvspan(*first.window, color=GREY, alpha=0.13, linewidth=0)]
     for number, result in enumerate(results):
         curve, colour = result.curve, _COLOURS[number % len(_COLOURS)]
         rates = np.append(curve.rates, max(widest, curve.rates[-1]))

@@ -1,4 +1,4 @@
-"""`by-view` (section 2) and `by-location` (section 3.1): a `pb-svm` for each group of candidates."""
+"""`by-view` (section 2) and `by-location` (section 3.1): a `pb-svm` for each group of rows."""
 
 from dataclasses import dataclass
 
