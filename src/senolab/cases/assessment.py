@@ -8,7 +8,7 @@ from senolab.cases.changes import Change
 from senolab.cases.corrected import CorrectedSlide
 from senolab.cellularity.rcb import CLASSES, Burden, residual_cancer_burden
 from senolab.cellularity.slide_fields import flagged_areas
-from senolab.cellularity.slide_map import NOTABLE_FLAG_PERCENT, SLIDE_FLAGS
+from senolab.cellularity.slide_map import NOTABLE_FLAG_PERCENT, SLIDE_FLAGS, format_percent
 from senolab.cellularity.uncertainty import BedEstimate
 from senolab.errors import InputError
 
@@ -16,6 +16,7 @@ INCOMPLETE, OUTDATED, TO_CONFIRM = "incomplete", "review outdated", "to confirm"
 UNREVIEWED, SIGNED_OFF = "unreviewed", "signed off"
 STATES = (INCOMPLETE, OUTDATED, TO_CONFIRM, UNREVIEWED, SIGNED_OFF)
 """From the most to the least in need of attention."""
+_NOTHING = "–"
 
 
 @dataclass(frozen=True)
@@ -26,16 +27,31 @@ class Outcome:
     burden: Burden | None = None
     possible_classes: tuple[str, ...] = ()
     note: str = ""
+    confirmed_clear: bool = False
+
+    @property
+    def cellularity_text(self) -> str:
+        if self.bed is None:
+            return _NOTHING
+        has_value = self.bed.tumour_detected or self.confirmed_clear
+        return format_percent(self.bed.cellularity_percent) if has_value else "no tumour detected"
+
+    @property
+    def interval_text(self) -> str:
+        if self.bed is None or self.bed.low_percent == self.bed.high_percent:
+            return _NOTHING
+        return f"{format_percent(self.bed.low_percent)} to {format_percent(self.bed.high_percent)}"
+
+    @property
+    def rcb_text(self) -> str:
+        return f"{self.burden.rcb_class} ({self.burden.rcb_index:.3f})" if self.burden else _NOTHING
 
     def __str__(self) -> str:
         if self.bed is None:
             return "no result"
-        if not self.bed.tumour_detected and self.bed.high_percent > 0:
-            return "no tumour detected"
-        text = f"cellularity {format_percent(self.bed.cellularity_percent)}"
-        if self.burden is None:
-            return f"{text}, no RCB"
-        return f"{text}, {self.burden.rcb_class} ({self.burden.rcb_index:.3f})"
+        if not (self.bed.tumour_detected or self.confirmed_clear):
+            return self.cellularity_text
+        return f"cellularity {self.cellularity_text}, {self.rcb_text if self.burden else 'no RCB'}"
 
 
 @dataclass(frozen=True)
@@ -80,11 +96,6 @@ class CaseResult:
         )
 
 
-def format_percent(percent: float) -> str:
-    """A trace of tumour decides the class, so it must never be shown as 0.0%."""
-    return f"{percent:.1f}%" if percent >= 0.1 or percent == 0 else f"{percent:.2g}%"
-
-
 def pool(slides: list[CorrectedSlide]) -> BedEstimate:
     percent, area, certain = map(np.concatenate, zip(*(s.parts() for s in slides), strict=True))
     return slides[0].original.model.uncertainty.bed(percent, area, certain)
@@ -97,7 +108,9 @@ def outcome_of(bed: BedEstimate, findings: dict[str, float | None]) -> Outcome:
     unconfirmed = "No tumour was detected. Only a pathologist can confirm that."
     note = "" if bed.tumour_detected else unconfirmed
     try:
-        low, high = (CLASSES.index(burden_at(p).rcb_class) for p in (bed.low_percent, bed.high_percent))
+        low, high = (
+            CLASSES.index(burden_at(p).rcb_class) for p in (bed.low_percent, bed.high_percent)
+        )
         burden = burden_at(bed.cellularity_percent) if bed.tumour_detected else None
     except InputError as error:
         return Outcome(bed, note=f"{note} {error}".strip())
@@ -106,12 +119,15 @@ def outcome_of(bed: BedEstimate, findings: dict[str, float | None]) -> Outcome:
 
 def confirmed_clear(findings: dict[str, float | None]) -> Outcome:
     """The outcome once a pathologist has confirmed that the bed holds no invasive tumour."""
-    bed, note = BedEstimate(0.0, 0.0, 0.0, False), "Confirmed: no residual invasive tumour in the bed."
+    bed, note = (
+        BedEstimate(0.0, 0.0, 0.0, False),
+        "Confirmed: no residual invasive tumour in the bed.",
+    )
     try:
         burden = residual_cancer_burden(cellularity_percent=0, **findings)
     except InputError as error:
-        return Outcome(bed, note=f"{note} {error}")
-    return Outcome(bed, burden, (burden.rcb_class,), f"{note} {burden.note}".strip())
+        return Outcome(bed, note=f"{note} {error}", confirmed_clear=True)
+    return Outcome(bed, burden, (burden.rcb_class,), f"{note} {burden.note}".strip(), True)
 
 
 def with_areas(result: CaseResult, slides: list[CorrectedSlide]) -> CaseResult:

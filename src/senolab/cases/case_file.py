@@ -7,26 +7,29 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import combinations
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from senolab.cases import assessment
 from senolab.cases.assessment import CaseResult
 from senolab.cases.changes import Change, area_of, checked_author, checked_detail, in_force
-from senolab.cases.corrected import CorrectedSlide, RedrawnBed, redraw
+from senolab.cases.corrected import CorrectedSlide
 from senolab.cases.review_log import ReviewLog
 from senolab.cases.run import Case, Run
 from senolab.cases.slide_file import SlideFile
 from senolab.cases.slide_folder import read_slide_map
 from senolab.cellularity.rcb import FINDINGS
-from senolab.cellularity.slide_fields import score_fields
-from senolab.cellularity.slide_map import SlideMap
 from senolab.errors import InputError
 from senolab.slides.reader import Slide
 
 
-
 class Conflict(InputError):
     """The case was changed elsewhere since the page last showed it."""
+
+    def __str__(self) -> str:
+        return (
+            "This case was changed in another tab or by a new run, and is now shown as it stands. "
+            "Your last change was not saved: make it again if it still holds."
+        )
 
 
 class CaseFile:
@@ -34,6 +37,7 @@ class CaseFile:
 
     def __init__(self, run: Run, case: Case) -> None:
         self.run, self.case, self._log = run, case, ReviewLog(run.folder)
+        self._log_stamp = self._log.stamps().get(case.name)
         self.changes = self._log.changes(case.name)
         self.slides: dict[int, SlideFile] = {}
         self.failures: dict[int, str] = {}
@@ -42,13 +46,27 @@ class CaseFile:
                 if entry.problem:
                     raise InputError(entry.problem)
                 original = read_slide_map(run.folder / entry.folder, entry.inputs_key)
-                self.slides[place] = SlideFile(entry.folder, original, self._log)
+                scans = [slide.original.slide.fingerprint for slide in self.slides.values()]
+                repeat = scans.count(original.slide.fingerprint)
+                self.slides[place] = SlideFile(case.name, original, self._log, repeat)
             except InputError as error:
                 named = entry.name in str(error)
                 self.failures[place] = str(error) if named else f"{entry.name}: {error}"
-        digests = sorted(slide.original.digest for slide in self.slides.values())
+        digests = sorted((slide.key, slide.original.digest) for slide in self.slides.values())
         facts = json.dumps([digests, len(self.failures), case.findings], sort_keys=True)
         self.basis = hashlib.sha256(facts.encode()).hexdigest()[:32]
+
+    def catch_up(self) -> None:
+        """Take in what another program has added to the review."""
+        stamp = self._log.stamps().get(self.case.name)
+        if stamp != self._log_stamp:
+            if stamp is None or self._log_stamp is None or stamp[1] != self._log_stamp[1]:
+                self._forget_steps()
+            self._log_stamp, self.changes = stamp, self._log.changes(self.case.name)
+
+    def _forget_steps(self) -> None:
+        for slide in self.slides.values():
+            slide.forget_steps()
 
     @property
     def standing(self) -> list[Change]:
@@ -70,10 +88,7 @@ class CaseFile:
         """Check a change and keep it. `asked` names the `revision` and `basis` it was made on."""
         now = self.result()
         if (asked.get("revision"), asked.get("basis")) != (now.revision, self.basis):
-            raise Conflict(
-                "This case was changed in another tab or by a new run, and is now shown as it "
-                "stands. Your last change was not saved: make it again if it still holds."
-            )
+            raise Conflict
         kind = asked.get("kind")
         detail = checked_detail(kind, asked)
         if now.sign_off and detail.get("change") != now.sign_off.id:
@@ -84,16 +99,18 @@ class CaseFile:
             detail["slide"] = self._slide_key(asked.get("slide"), kind, detail)
         time = datetime.now(UTC).isoformat(timespec="seconds")
         author = checked_author(asked.get("author"))
-        change = Change(self._log.next_id(), self.case.name, str(kind), detail, author, time, self.basis)
+        change = Change(
+            self._log.next_id(), self.case.name, str(kind), detail, author, time, self.basis
+        )
         try:
             after = self._result([*self.changes, change])
             if kind == "sign-off":
                 _check_sign_off(now, detail["no_tumour"])
                 detail["result"] = str(after.outcome)
-            self._log.add(change)
+            if not self._log.add(change, now.revision):
+                raise Conflict
         except BaseException:
-            for slide in self.slides.values():
-                slide.forget_steps()  # the next change will have this one's id
+            self._forget_steps()  # the next change will have this one's id
             raise
         self.changes = [*self.changes, change]
 
@@ -111,7 +128,9 @@ class CaseFile:
 
     def _result(self, changes: list[Change]) -> CaseResult:
         standing, slides = in_force(changes), self.corrected(changes)
-        entered = {n: v for c in standing if c.kind == "findings" for n, v in c.detail["values"].items()}
+        entered = {
+            n: v for c in standing if c.kind == "findings" for n, v in c.detail["values"].items()
+        }
         findings = {name: entered.get(name, self.case.findings.get(name)) for name in FINDINGS}
         caveat = next((slide.original.model.caveat for slide in slides.values()), None)
         result = CaseResult(
@@ -148,10 +167,13 @@ class CaseFile:
             if count := len(slide.unscored):
                 name = slide.original.slide.name
                 yield f"{name}: {count:,} fields of the redrawn bed have not been scored yet."
-        for (first, one), (second, other) in combinations(slides.items(), 2):
-            entry = self.case.slides[first]
-            if entry.path == self.case.slides[second].path and (one.bed & other.bed).area >= 1:
-                yield f"{entry.name} is listed twice with beds that overlap. Remove one row."
+        for one, other in combinations(slides.values(), 2):
+            facts, copy = one.original.slide, other.original.slide
+            if facts.fingerprint == copy.fingerprint and (one.bed & other.bed).area >= 1:
+                yield (
+                    f"{facts.name} and {copy.name} are the same scan, with beds that overlap. "
+                    "Remove one row."
+                )
         if not self.failures and not any(slide.parts()[1].sum() for slide in slides.values()):
             yield "The case has no bed. Draw one."
 

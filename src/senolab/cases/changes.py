@@ -12,6 +12,13 @@ from senolab.slides.tiling import square
 MAX_POINTS = 20_000
 MAX_NAME = 100
 BED_MODES = {"replace": "Drew the bed", "add": "Added to the bed", "remove": "Cut from the bed"}
+FINDING_LABELS = {
+    "bed_length_mm": ("bed length", " mm"),
+    "bed_width_mm": ("bed width", " mm"),
+    "in_situ_percent": ("in situ share", "%"),
+    "positive_nodes": ("positive nodes", ""),
+    "largest_metastasis_mm": ("largest metastasis", " mm"),
+}
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,12 @@ class Change:
     time: str
     basis: str
 
+    def described(self, slide_names: dict[str, str]) -> str:
+        if (key := self.detail.get("slide")) is None:
+            return str(self)
+        gone = "a scan that is no longer in the case, so it does not count"
+        return f"{self} on {slide_names.get(key, gone)}"
+
     def __str__(self) -> str:
         detail = self.detail
         place = "a field" if "field" in detail else "a region"
@@ -37,12 +50,17 @@ class Change:
             case "bed":
                 return BED_MODES[detail["mode"]]
             case "findings":
-                shown = {n: "blank" if v is None else f"{v:g}" for n, v in detail["values"].items()}
-                return "Entered " + ", ".join(f"{name} {value}" for name, value in shown.items())
+                entered = (finding_text(*finding) for finding in detail["values"].items())
+                return f"Entered {', '.join(entered)}"
             case "sign-off":
                 confirmed = ", confirming no residual invasive tumour" * detail["no_tumour"]
                 return f"Signed off{confirmed}: {detail['result']}"
         return f"Undid change {detail['change']}"
+
+
+def finding_text(name: str, value: float | None) -> str:
+    label, unit = FINDING_LABELS[name]
+    return f"{label}: {'blank' if value is None else f'{value:g}{unit}'}"
 
 
 def in_force(changes: list[Change]) -> list[Change]:

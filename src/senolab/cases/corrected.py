@@ -37,9 +37,7 @@ class RedrawnBed:
 def redraw(original: SlideMap, changes: list[Change]) -> RedrawnBed:
     area, is_outlined = original.bed, original.outline is not None
     for change in changes:
-        drawn = areal(
-            area_of(change.detail, original.field_px) & original.slide.area
-        )
+        drawn = areal(area_of(change.detail, original.field_px) & original.slide.area)
         if change.detail["mode"] == "replace":
             area, is_outlined = drawn, True
         else:
@@ -71,7 +69,7 @@ class CorrectedSlide:
 
     @classmethod
     def within(cls, bed: RedrawnBed, original: SlideMap, extra: np.ndarray) -> "CorrectedSlide":
-        """A field keeps a score only if the very same part of it was scored, first or as `extra`."""
+        """A field keeps a score only if that very part of it was scored, first or as `extra`."""
         known, fields = np.concatenate([original.fields, extra]), bed.fields.copy()
         place_of = {key: i for i, key in enumerate(known[["column", "row", "part"]].tolist())}
         keys = fields[["column", "row", "part"]].tolist()
@@ -110,7 +108,10 @@ class CorrectedSlide:
                 self.regions, shapely.intersects(drawn, [r.area for r in self.regions]), strict=True
             )
         ]
-        regions = (*(r for r in kept if r.area.area), Region(area, change.detail.get("percent"), change))
+        regions = (
+            *(r for r in kept if r.area.area),
+            Region(area, change.detail.get("percent"), change),
+        )
         uncovered = areal(self.uncovered - drawn)
         share, percent = self._remainders(uncovered, area.bounds)
         return replace(self, share=share, percent=percent, uncovered=uncovered, regions=regions)
@@ -132,7 +133,7 @@ class CorrectedSlide:
         share, percent = self.share.copy(), self.percent.copy()
         share[near] = np.append(rest.share, 0)[places]
         cut = (share[near] > 0) & (share[near] < self.share[near] - _SAME_SHARE)
-        # The rest of a cut field keeps the tumour that the model placed there, not the field's mean.
+        # The rest of a cut field keeps the tumour that the model placed there, not the mean.
         for index, place in zip(near[cut].tolist(), places[cut].tolist(), strict=True):
             record = self.fields[index]
             if record["percent"] > 0 and record["map_mean"] > 0:

@@ -16,13 +16,15 @@ from senolab.errors import InputError
 REVIEWS = "reviews.sqlite"
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
-CREATE TABLE changes (
+CREATE TABLE IF NOT EXISTS changes (
     id INTEGER PRIMARY KEY, case_name TEXT NOT NULL, kind TEXT NOT NULL, detail TEXT NOT NULL,
     author TEXT NOT NULL, time TEXT NOT NULL, basis TEXT NOT NULL
 );
-CREATE INDEX changes_by_case ON changes (case_name);
-CREATE TABLE scored_fields (digest TEXT NOT NULL, records BLOB NOT NULL);
-CREATE INDEX fields_by_result ON scored_fields (digest);
+CREATE INDEX IF NOT EXISTS changes_by_case ON changes (case_name);
+CREATE TABLE IF NOT EXISTS scored_fields (
+    case_name TEXT NOT NULL, digest TEXT NOT NULL, records BLOB NOT NULL
+);
+CREATE INDEX IF NOT EXISTS fields_by_case ON scored_fields (case_name, digest);
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
@@ -38,24 +40,35 @@ class ReviewLog:
         rows = self._select("SELECT * FROM changes WHERE case_name = ? ORDER BY id", case)
         return [Change(r[0], r[1], r[2], json.loads(r[3]), *r[4:]) for r in rows]
 
-    def cases(self) -> set[str]:
-        return {name for (name,) in self._select("SELECT DISTINCT case_name FROM changes")}
+    def stamps(self) -> dict[str, tuple[int, int]]:
+        """For each reviewed case, its counts of changes and of batches of scored fields."""
+        rows = self._select(
+            "SELECT case_name, COUNT(*), (SELECT COUNT(*) FROM scored_fields "
+            "WHERE scored_fields.case_name = changes.case_name) FROM changes GROUP BY case_name"
+        )
+        return {name: (changes, batches) for name, changes, batches in rows}
 
     def next_id(self) -> int:
         return 1 + next((last or 0 for (last,) in self._select("SELECT MAX(id) FROM changes")), 0)
 
-    def add(self, change: Change) -> None:
+    def add(self, change: Change, revision: int) -> bool:
+        """Keep a change, unless another program has added to its case since `revision`."""
         detail = json.dumps(change.detail, allow_nan=False)
         row = change.id, change.case, change.kind, detail, change.author, change.time, change.basis
-        self._insert("INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?)", *row)
+        return self._insert(
+            "INSERT OR IGNORE INTO changes SELECT ?, ?, ?, ?, ?, ?, ? "
+            "WHERE NOT EXISTS (SELECT 1 FROM changes WHERE case_name = ? AND id > ?)",
+            *(*row, change.case, revision),
+        )
 
-    def scored_fields(self, digest: str) -> np.ndarray:
+    def scored_fields(self, case: str, digest: str) -> np.ndarray:
         """The fields that were scored for a redrawn bed, beside the result with this digest."""
-        rows = self._select("SELECT records FROM scored_fields WHERE digest = ?", digest)
+        query = "SELECT records FROM scored_fields WHERE case_name = ? AND digest = ?"
+        rows = self._select(query, case, digest)
         return np.frombuffer(b"".join(records for (records,) in rows), RECORD)
 
-    def add_fields(self, digest: str, fields: np.ndarray) -> None:
-        self._insert("INSERT INTO scored_fields VALUES (?, ?)", digest, fields.tobytes())
+    def add_fields(self, case: str, digest: str, fields: np.ndarray) -> None:
+        self._insert("INSERT INTO scored_fields VALUES (?, ?, ?)", case, digest, fields.tobytes())
 
     def _select(self, query: str, *values: object) -> list[tuple]:
         if not self.path.exists():
@@ -63,11 +76,11 @@ class ReviewLog:
         with self._connected() as (database, is_new):
             return [] if is_new else database.execute(query, values).fetchall()
 
-    def _insert(self, statement: str, *values: object) -> None:
+    def _insert(self, statement: str, *values: object) -> bool:
         with self._connected() as (database, is_new):
             if is_new:
                 database.executescript(_SCHEMA)
-            database.execute(statement, values)
+            return database.execute(statement, values).rowcount == 1
 
     @contextmanager
     def _connected(self) -> Iterator[tuple[sqlite3.Connection, bool]]:

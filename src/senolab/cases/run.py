@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from senolab.cases.stored import FORMAT, stored_json
@@ -43,8 +44,13 @@ class Case:
     problems: dict[str, str] = field(default_factory=dict)
 
     @property
+    def id(self) -> str:
+        """Stands for the name in paths and addresses."""
+        return safe_name(self.name)
+
+    @property
     def report(self) -> str:
-        return f"cases/{safe_name(self.name)}.html"
+        return f"cases/{self.id}.html"
 
 
 def safe_name(*parts: str) -> str:
@@ -62,6 +68,10 @@ class Run:
     @property
     def slides(self) -> Iterator[SlideEntry]:
         return (entry for case in self.cases for entry in case.slides)
+
+    @cached_property
+    def by_id(self) -> dict[str, Case]:
+        return {case.id: case for case in self.cases}
 
     @property
     def is_one_slide(self) -> bool:
@@ -86,6 +96,9 @@ class Run:
             f"The slide {entry.path} {what}. Put it back, or give the folder that now holds it "
             "with --slides FOLDER."
         )
+
+    def has_slide(self, entry: SlideEntry) -> bool:
+        return any(path.is_file() for path in self._places(entry, None))
 
     def _places(self, entry: SlideEntry, elsewhere: Path | None) -> Iterator[Path]:
         yield Path(entry.path)

@@ -7,7 +7,6 @@ from senolab.cases.corrected import CorrectedSlide, RedrawnBed, redraw
 from senolab.cases.review_log import ReviewLog
 from senolab.cellularity.slide_fields import score_fields
 from senolab.cellularity.slide_map import SlideMap
-from senolab.errors import InputError
 from senolab.slides.reader import Slide
 
 if TYPE_CHECKING:
@@ -19,10 +18,11 @@ _STEPS_KEPT = 20
 class SlideFile:
     """A slide's result, and the steps by which corrections lead from it, kept for a quick undo."""
 
-    def __init__(self, folder: str, original: SlideMap, log: ReviewLog) -> None:
-        self.original, self._log = original, log
-        self.key = f"{folder} {original.slide.fingerprint}"
-        """Corrections apply to the scan that they were made on, whichever model scored it."""
+    def __init__(self, case: str, original: SlideMap, log: ReviewLog, repeat: int) -> None:
+        """`repeat` counts the case's earlier rows with this same scan and another bed."""
+        self.original, self._case, self._log = original, case, log
+        self.key = f"{original.slide.fingerprint}-{repeat}"
+        """Corrections apply to the scan that they were made on, whatever its name or model."""
         self._beds: dict[tuple[int, ...], RedrawnBed] = {}
         self._steps: dict[tuple[tuple[int, ...], ...], CorrectedSlide] = {}
 
@@ -45,12 +45,10 @@ class SlideFile:
         corrected, bed = self.corrected(changes), self._bed(changes)
         if bed is None:
             return
-        if model.fingerprint != self.original.model.fingerprint:
-            raise InputError("The folder's model did not make these results. Run them again.")
         places, fields = corrected.unscored[:most].tolist(), corrected.fields.copy()
         for _ in score_fields(slide, model, bed.tiling, self.original.stains, fields, places):
             pass
-        self._log.add_fields(self.original.digest, fields[places])
+        self._log.add_fields(self._case, self.original.digest, fields[places])
         self._steps.clear()
 
     def forget_steps(self) -> None:
@@ -67,5 +65,5 @@ class SlideFile:
     def _start(self, changes: list[Change]) -> CorrectedSlide:
         if (bed := self._bed(changes)) is None:
             return CorrectedSlide.of(self.original)
-        extra = self._log.scored_fields(self.original.digest)
+        extra = self._log.scored_fields(self._case, self.original.digest)
         return CorrectedSlide.within(bed, self.original, extra)

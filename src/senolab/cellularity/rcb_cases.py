@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from senolab.cellularity.rcb import HIGHEST, Burden, check_input, residual_cancer_burden
+from senolab.cellularity.rcb import HIGHEST, check_input, residual_cancer_burden
 from senolab.errors import InputError
 from senolab.store.files import PathLike, check_writable
 from senolab.store.table_writer import write_table
@@ -37,10 +37,11 @@ SYNONYMS = {
 
 @dataclass(frozen=True)
 class CaseBurden:
-    """One row's result: a burden, or the reason why it has none."""
+    """One row's result. Where it has no index and class, `note` gives the reason."""
 
     case: str
-    burden: Burden | None
+    rcb_index: float | None
+    rcb_class: str | None
     note: str
 
 
@@ -87,8 +88,7 @@ def rcb_for_cases(
         values = {name: found[row] for name, (found, _) in inputs.items()}
         problems = [wrong[row] for _, wrong in inputs.values() if row in wrong]
         result = _assess(case, values, problems)
-        burden = result.burden
-        outcome = (f"{burden.rcb_index:.3f}", burden.rcb_class) if burden else (None, None)
+        outcome = (f"{result.rcb_index:.3f}" if result.rcb_class else None, result.rcb_class)
         results.append(result)
         rows.append([case, *values.values(), *outcome, result.note, *(o[row] for o in others)])
 
@@ -100,9 +100,9 @@ def rcb_for_cases(
 
 def _assess(case: str, values: dict[str, float | None], problems: list[str]) -> CaseBurden:
     if problems:
-        return CaseBurden(case, None, " ".join(problems))
+        return CaseBurden(case, None, None, " ".join(problems))
     try:
         burden = residual_cancer_burden(**values)
     except InputError as error:
-        return CaseBurden(case, None, str(error))
-    return CaseBurden(case, burden, burden.note)
+        return CaseBurden(case, None, None, str(error))
+    return CaseBurden(case, burden.rcb_index, burden.rcb_class, burden.note)

@@ -48,6 +48,13 @@ _COARSE = 1.5
 Watch = Callable[[Iterable[Any], str, int], Iterable[Any]]
 
 
+def format_percent(percent: float) -> str:
+    """A trace of tumour decides the class, so it must never be shown as 0.0%."""
+    if percent >= 0.1 or percent == 0:
+        return f"{percent:.1f}%"
+    return f"{np.format_float_positional(percent, 2, fractional=False, trim='-')}%"
+
+
 @dataclass(frozen=True)
 class SlideFacts:
     name: str
@@ -173,7 +180,7 @@ class SlideMap:
     def __str__(self) -> str:
         what = "Tumour bed" if self.outline else "Detected tissue (not a tumour bed)"
         interval = f"90% interval {self.low_percent:.1f} to {self.high_percent:.1f}%"
-        headline = f"cellularity {self.cellularity_percent:.1f}% ({interval})"
+        headline = f"cellularity {format_percent(self.cellularity_percent)} ({interval})"
         if not self.tumour_detected:
             headline = f"no tumour detected ({interval}); a pathologist must confirm that"
         flagged = ", ".join(f"{flag} {p:.1f}%" for flag, p in self.percent_by_flag.items())

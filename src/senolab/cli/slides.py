@@ -1,5 +1,226 @@
 """`senolab slide`, `rcb`, `cohort` and `review`."""
 
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from senolab.cli.options import Columns, Device, Json, ModelName, parse_columns
+from senolab.cli.output import show
+from senolab.errors import InputError
+
 app = typer.Typer()
+
+BedClass = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME", help="The class or name of the outlines that make the bed."),
+]
+Features = Annotated[bool, typer.Option("--features", help="Also write features as HDF5.")]
+Unit = Annotated[
+    str | None, typer.Option(help="percent or fraction, where a column's header does not say.")
+]
+Weights = Annotated[
+    Path | None, typer.Option(help="A folder with the encoder's weights, for use offline.")
+]
+_RCB_OPTIONS = {
+    "bed_length_mm, bed_width_mm": "--bed-mm",
+    "bed_length_mm": "the length in --bed-mm",
+    "bed_width_mm": "the width in --bed-mm",
+    "cellularity_percent": "--cellularity",
+    "in_situ_percent": "--in-situ",
+    "positive_nodes": "--nodes",
+    "largest_metastasis_mm": "--metastasis-mm",
+}
+
+
+@app.command()
+def slide(
+    slide: Annotated[Path, typer.Argument(help="A scanner's file, or a large TIFF, PNG or JPEG.")],
+    out: Annotated[Path, typer.Option(help="The folder for the results.")],
+    bed: Annotated[
+        Path | None, typer.Option(help="The bed's outline: QuPath, ASAP, ImageScope or Sedeen.")
+    ] = None,
+    bed_class: BedClass = None,
+    model: ModelName = "starter",
+    mpp: Annotated[
+        float | None, typer.Option(help="µm/px, where the file records none or a wrong one.")
+    ] = None,
+    features: Features = False,
+    weights: Weights = None,
+    device: Device = "cpu",
+    as_json: Json = False,
+) -> None:
+    """Map the cellularity of a slide's tumour bed."""
+    from senolab.workflows import run_slide
+
+    result = run_slide(
+        slide,
+        out,
+        model,
+        bed,
+        bed_class=bed_class or (),
+        mpp=mpp,
+        features=features,
+        weights=weights,
+        device=device,
+    )
+    show(as_json, result.summary(), f"{result}\nReport: {out / 'report.html'}")
+
+
+@app.command()
+def rcb(
+    bed_mm: Annotated[
+        tuple[float, float] | None, typer.Option(metavar="L W", help="The bed's two diameters.")
+    ] = None,
+    cellularity: Annotated[
+        float | None, typer.Option(help="Percent of the bed that is cancer: 0.1 is 0.1%.")
+    ] = None,
+    in_situ: Annotated[
+        float | None, typer.Option(help="Percent of that cancer that is in situ.")
+    ] = None,
+    nodes: Annotated[int | None, typer.Option(help="The number of positive lymph nodes.")] = None,
+    metastasis_mm: Annotated[
+        float | None, typer.Option(help="The diameter of the largest nodal metastasis.")
+    ] = None,
+    cases: Annotated[Path | None, typer.Option(help="A table of cases, instead of one.")] = None,
+    out: Annotated[Path | None, typer.Option(help="The table to write for --cases.")] = None,
+    unit: Unit = None,
+    columns: Columns = None,
+    as_json: Json = False,
+) -> None:
+    """Compute Residual Cancer Burden, for one case or a table."""
+    inputs = (*(bed_mm or (None, None)), cellularity, in_situ, nodes, metastasis_mm)
+    if not (cases or out):
+        _rcb_of_one(inputs, as_json)
+    elif cases and out and set(inputs) == {None}:
+        _rcb_of_table(cases, out, unit, parse_columns(columns), as_json)
+    else:
+        raise InputError("Give either --cases TABLE with --out FILE, or one case's values.")
+
+
+def _rcb_of_one(inputs: tuple[float | None, ...], as_json: bool) -> None:
+    from senolab.cellularity.rcb import HIGHEST, residual_cancer_burden
+
+    given = dict(zip(HIGHEST, inputs, strict=True))
+    try:
+        burden = residual_cancer_burden(**given)
+    except InputError as error:
+        message = str(error)
+        for name, option in _RCB_OPTIONS.items():
+            message = message.replace(name, option)
+        raise InputError(message) from None
+    percent = given["cellularity_percent"]
+    taken = "" if percent is None else f", at a cellularity of {percent:g}%"
+    text = f"{burden.rcb_class}, index {burden.rcb_index:.3f}{taken}\n{burden.note}"
+    show(as_json, asdict(burden), text.strip())
+
+
+def _rcb_of_table(
+    cases: Path, out: Path, unit: str | None, columns: dict[str, str], as_json: bool
+) -> None:
+    from senolab.cellularity.rcb_cases import rcb_for_cases
+
+    results = rcb_for_cases(cases, out, unit=unit, columns=columns)
+    failed = [result for result in results if result.rcb_class is None]
+    lines = [f"Case {result.case}: {result.note}" for result in failed[:20]]
+    lines.append(f"{len(results) - len(failed)} of {len(results)} cases have an RCB. Wrote {out}")
+    summary = {"cases": [vars(result) for result in results], "failed": len(failed)}
+    show(as_json, summary, "\n".join(lines), failed=bool(failed))
+
+
+@app.command()
+def cohort(
+    manifest: Annotated[Path, typer.Argument(help="A row a slide: case, slide, bed, findings.")],
+    out: Annotated[Path | None, typer.Option(help="The folder for the results.")] = None,
+    model: ModelName = "starter",
+    check: Annotated[
+        bool, typer.Option("--check", help="Only list all problems, and estimate the time.")
+    ] = False,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Score the slides on a Dask cluster.")
+    ] = None,
+    bed_class: BedClass = None,
+    features: Features = False,
+    unit: Unit = None,
+    columns: Columns = None,
+    weights: Weights = None,
+    device: Device = "cpu",
+    as_json: Json = False,
+) -> None:
+    """Go from a manifest of slides to each case's cellularity and RCB."""
+    from senolab.workflows import check_cohort, run_cohort
+
+    headers, classes = parse_columns(columns), bed_class or ()
+    if check:
+        found = check_cohort(
+            manifest,
+            model,
+            bed_class=classes,
+            unit=unit,
+            columns=headers,
+            weights=weights,
+            device=device,
+        )
+        show(as_json, found.summary(), str(found), failed=bool(found.problems))
+        return
+    if out is None:
+        raise InputError("Give a folder for the results with --out DIR.")
+    result = run_cohort(
+        manifest,
+        out,
+        model,
+        scheduler=scheduler,
+        bed_class=classes,
+        features=features,
+        unit=unit,
+        columns=headers,
+        weights=weights,
+        device=device,
+    )
+    show(as_json, result.summary(), str(result), failed=bool(result.incomplete))
+
+
+@app.command()
+def review(
+    results: Annotated[Path, typer.Argument(help="The --out folder of slide or cohort.")],
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="Default: 8765, or any free port.")
+    ] = None,
+    browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
+    slides: Annotated[
+        Path | None, typer.Option(help="A folder to search for slides that have moved.")
+    ] = None,
+    export: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Only write the corrections as patches.")
+    ] = None,
+    signed_only: Annotated[
+        bool, typer.Option("--signed-only", help="Export from signed-off cases alone.")
+    ] = False,
+    weights: Weights = None,
+    device: Device = "cpu",
+    as_json: Json = False,
+) -> None:
+    """Check, correct and sign off results in a browser."""
+    if export:
+        from senolab.workflows import export_corrections
+
+        labels = export_corrections(results, export, signed_only=signed_only, slides=slides)
+        advice = f"Adapt a model with: senolab patches calibrate {labels} --out MODEL"
+        show(as_json, {"labels": str(labels)}, f"Wrote {labels}\n{advice}")
+        return
+    from senolab.review import serve
+
+    def announce(address: str) -> None:
+        text = f"Review {results} at {address}\nEach change is saved as it is made. Ctrl-C stops."
+        show(as_json, {"address": address}, text)
+
+    serve(
+        results,
+        port=port,
+        browser=browser,
+        slides=slides,
+        weights=weights,
+        device=device,
+        announce=announce,
+    )

@@ -1,6 +1,6 @@
 """The printable report of a case, and the index of a run's cases."""
 
-from senolab.cases.assessment import CaseResult, format_percent
+from senolab.cases.assessment import CaseResult
 from senolab.cases.case_file import CaseFile
 from senolab.cases.case_table import by_urgency
 from senolab.cases.corrected import CorrectedSlide
@@ -34,7 +34,6 @@ def write_case_report(case: CaseFile, result: CaseResult) -> None:
         standing={change.id for change in case.standing},
         basis=case.basis,
         colours=palette()[::10],
-        percent=format_percent,
     )
 
 
@@ -52,5 +51,4 @@ def write_index(run: Run, results: list[CaseResult]) -> None:
         results=by_urgency(results),
         reports={case.name: case.report for case in run.cases},
         caveats=sorted({result.caveat for result in results if result.caveat}),
-        percent=format_percent,
     )

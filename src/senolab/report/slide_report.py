@@ -8,7 +8,7 @@ import numpy as np
 
 from senolab.cellularity.scores import FLAGS
 from senolab.cellularity.slide_fields import most_suspicious, read_field
-from senolab.cellularity.slide_map import SLIDE_FLAGS, SlideMap
+from senolab.cellularity.slide_map import SLIDE_FLAGS, SlideMap, format_percent
 from senolab.report.field_map import overlay
 from senolab.report.heat_map import heat_map
 from senolab.report.page import picture_uri, write_figure, write_page
@@ -33,6 +33,7 @@ def write_slide_report(folder: Path, result: SlideMap, slide: Slide) -> None:
         result=result,
         heat_map=f"data:image/png;base64,{png}",
         notices=[*(SLIDE_FLAGS[flag] for flag in result.slide_flags), *result.notes],
+        cellularity=format_percent(result.cellularity_percent),
         meanings=FLAGS,
         densest=[_picture(record, result, slide, with_map=True) for record in densest],
         flagged=[

@@ -1,1 +1,5 @@
-"""The pathologist's review page and its server."""
+"""The page on which a pathologist checks, corrects and signs off cases, and its server."""
+
+from senolab.review.server import serve
+
+__all__ = ["serve"]

@@ -55,7 +55,10 @@ class Tiling:
         hits = shapely.contains_xy(piece, left + steps[None, :], top + steps[:, None])
         if not hits.any():  # a sliver that passes between the samples
             point = piece.representative_point()
-            nearest = np.abs(top + steps - point.y).argmin(), np.abs(left + steps - point.x).argmin()
+            nearest = (
+                np.abs(top + steps - point.y).argmin(),
+                np.abs(left + steps - point.x).argmin(),
+            )
             hits[nearest] = True
         cells = hits.reshape(CELLS, samples_a_cell, CELLS, samples_a_cell)
         return cells.mean(axis=(1, 3), dtype=np.float32)

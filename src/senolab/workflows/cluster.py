@@ -43,4 +43,6 @@ def score_on_cluster(
             cause = future.exception()
             yield entry_of[future], Answer(problem=f"Dask could not score it: {cause!r}.")
         else:
-            raise InputError("The scheduler was lost. Run the command again: finished slides are kept.")
+            raise InputError(
+                "The scheduler was lost. Run the command again: finished slides are kept."
+            )

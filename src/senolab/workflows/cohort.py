@@ -19,7 +19,8 @@ from senolab.report.case_report import INDEX
 from senolab.store.files import PathLike, sole_use_of
 from senolab.workflows.cluster import connected, score_on_cluster
 from senolab.workflows.cohort_check import check_slides, settle, warn_of_gaps
-from senolab.workflows.publishing import BedScorer, publish
+from senolab.workflows.publishing import publish_anew
+from senolab.workflows.redrawn_beds import BedScorer
 from senolab.workflows.slide_process import Setup, SlideProcess
 from senolab.workflows.slide_results import inputs_key, is_finished
 
@@ -106,13 +107,14 @@ def run_cohort(
         next_model.replace(folder / MODEL)
         run.save()
         if waiting and (folder / CASES).exists():
-            publish(run)  # so that no outdated number stands while, or if ever, the rest is done
+            publish_anew(run)  # so that no outdated number stands until the rest is done
 
         steps = _on_cluster(client, setup, waiting, fields) if client else _here(process, waiting)
         for _ in track(steps, "Fields", sum(fields.values())):
             pass
         run.save()
-        results = publish(run, BedScorer(run, weights, "cpu" if client else device))
+        BedScorer(weights, "cpu" if client else device).score_all(run)
+        results = publish_anew(run)
     return CohortResult(run.folder, results, sum(not entry.problem for entry in waiting), reused)
 
 

@@ -41,7 +41,9 @@ class CohortCheck:
             time = f"{seconds} s" if seconds < 120 else f"{seconds / 60:.0f} min"
             size += f", about {time if seconds < 7200 else f'{seconds / 3600:.1f} h'} here"
         verdict = f"Problems: {len(self.problems)}." if self.problems else "No problems."
-        return "\n".join([*self.problems, f"Cases: {self.cases}. Slides: {self.slides}, with {size}. {verdict}"])
+        return "\n".join(
+            [*self.problems, f"Cases: {self.cases}. Slides: {self.slides}, with {size}. {verdict}"]
+        )
 
 
 def check_cohort(
@@ -78,7 +80,9 @@ def check_cohort(
     return CohortCheck(len(cases), len(entries), sum(fields.values()), seconds, problems)
 
 
-def check_slides(process: SlideProcess, entries: list[SlideEntry], announce: bool) -> dict[str, int]:
+def check_slides(
+    process: SlideProcess, entries: list[SlideEntry], announce: bool
+) -> dict[str, int]:
     """Note each slide's problem on its entry; return the sound slides' fields, by their folder."""
     fields = {}
     for entry in track(entries, "Checking slides"):
@@ -105,7 +109,9 @@ def settle(entry: SlideEntry, answer: Answer, announce: bool) -> None:
 def warn_of_gaps(cases: list[Case]) -> None:
     """Say what is allowed, but is seldom meant."""
     if bare := [entry.name for case in cases for entry in case.slides if not entry.bed]:
-        notify(f"No outline for {name_some(bare)}: the tissue is scored, which is not a tumour bed.")
+        notify(
+            f"No outline for {name_some(bare)}: the tissue is scored, which is not a tumour bed."
+        )
     lacking: dict[str, list[str]] = {}
     for case in cases:
         try:

@@ -39,7 +39,7 @@ def export_corrections(
     run, labels = read_run(results), Path(out) / "labels.csv"
     if labels.is_file() and b"set_by" not in labels.read_bytes():
         raise InputError(f"{labels} is not an earlier export. Choose another folder.")
-    reviewed, rows, too_small = ReviewLog(run.folder).cases(), [], 0
+    reviewed, rows, too_small = ReviewLog(run.folder).stamps(), [], 0
     for entry in track([case for case in run.cases if case.name in reviewed], "Cases"):
         case = CaseFile(run, entry)
         if signed_only and case.result().state != SIGNED_OFF:
@@ -50,7 +50,7 @@ def export_corrections(
             if not any(fields for _, fields in labelled):
                 continue
             check_writable(labels)
-            side, stem = corrected.original.field_px, safe_name(case.slides[place].key)
+            side, stem = corrected.original.field_px, safe_name(entry.name, case.slides[place].key)
             with case.open_slide(place, Path(slides) if slides else None) as slide:
                 for region, fields in labelled:
                     change = region.change
@@ -60,7 +60,9 @@ def export_corrections(
                         rgb = read_field(slide, column, row, side, PATCH_MPP)
                         with replacing(labels.parent / name) as draft:
                             Image.fromarray(rgb).save(draft, compress_level=3)
-                        rows.append([name, region.percent, entry.name, kind, change.author, change.time])
+                        rows.append(
+                            [name, region.percent, entry.name, kind, change.author, change.time]
+                        )
     if too_small:
         notify(f"Corrections that cover no whole field give no patch: {too_small}.")
     if not rows:
@@ -81,4 +83,7 @@ def _labelled_fields(
             whole = np.flatnonzero(tiling.share >= _NEARLY_WHOLE)
             count = min(most, len(whole))
             chosen = whole[((np.arange(count) + 0.5) * len(whole) / max(1, count)).astype(int)]
-            yield region, list(zip(tiling.column[chosen].tolist(), tiling.row[chosen].tolist(), strict=True))
+            yield (
+                region,
+                list(zip(tiling.column[chosen].tolist(), tiling.row[chosen].tolist(), strict=True)),
+            )

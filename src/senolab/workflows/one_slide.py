@@ -10,7 +10,8 @@ from senolab.cellularity.slide_map import SlideMap, as_model, as_names, find_bed
 from senolab.report.case_report import INDEX
 from senolab.slides.reader import Slide
 from senolab.store.files import PathLike, sole_use_of
-from senolab.workflows.publishing import BedScorer, publish
+from senolab.workflows.publishing import publish_anew
+from senolab.workflows.redrawn_beds import BedScorer
 from senolab.workflows.slide_results import fill_folder, inputs_key
 
 if TYPE_CHECKING:
@@ -47,5 +48,6 @@ def run_slide(
             run = Run(folder, [Case(path.stem, [entry])])
             run.save()
             if (folder / REVIEWS).exists() or (folder / INDEX).exists():
-                publish(run, BedScorer(run, weights, device))
+                BedScorer(weights, device).score_all(run)
+                publish_anew(run)
     return result

@@ -52,7 +52,7 @@ def fill_folder(
     features: bool,
     watch: Watch = track,
 ) -> SlideMap:
-    """Score a slide into a folder that the caller holds. The old results stay until all is ready."""
+    """Score a slide into a folder that the caller holds. Old results stay until all is ready."""
     ready, journal = folder / ".next", folder / f".journal-{key}"
     try:
         result = map_open_slide(
@@ -67,7 +67,7 @@ def fill_folder(
         write_tile_geojson(ready / TILE_GEOJSON, result)
         write_slide_report(ready, result, slide)
         write_slide_map(ready, result, key)
-        # A folder counts as finished once it has its result file, so that goes first and comes last.
+        # A folder counts as finished once it has its result file, which goes first and comes last.
         for name in (RESULT, FEATURES):
             (folder / name).unlink(missing_ok=True)
         for name in (FEATURES,) * features + _ALWAYS:

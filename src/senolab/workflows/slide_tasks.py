@@ -84,7 +84,9 @@ def _score(setup: Setup, entry: SlideEntry, on_field: Callable[[], None]) -> Non
         if not is_finished(folder, entry.inputs_key, setup.features):
             with Slide(entry.path, entry.mpp) as slide:
                 bed = find_bed(slide, entry.bed, entry.bed_class)
-                fill_folder(folder, slide, bed, _model(setup), entry.inputs_key, setup.features, watch)
+                fill_folder(
+                    folder, slide, bed, _model(setup), entry.inputs_key, setup.features, watch
+                )
 
 
 def _answer(request: bytes, on_field: Callable[[], None]) -> dict[str, Any]:

@@ -1,0 +1,130 @@
+"""All that the page can ask for or do in one results folder."""
+
+import threading
+from pathlib import Path
+from typing import Any
+
+from senolab.cases.case_file import CaseFile
+from senolab.cases.case_table import CASES
+from senolab.errors import InputError, name_some
+from senolab.report.slide_report import REPORT
+from senolab.review import views
+from senolab.review.zoom import ZoomedSlide
+from senolab.store.files import PathLike
+from senolab.workflows.corrections import export_corrections
+from senolab.workflows.publishing import Publisher
+from senolab.workflows.redrawn_beds import BedScorer
+
+EXPORTS = "corrections"
+_FIELDS_A_STEP = 48
+_OPEN_SLIDES = 3
+
+
+class Desk:
+    """Requests come on several threads. They take turns, except to read the slide's pixels."""
+
+    def __init__(
+        self, folder: Path, slides: Path | None, weights: PathLike | None, device: str
+    ) -> None:
+        self._folder, self._elsewhere = folder, slides
+        self._cases = Publisher(folder)
+        self._scorer = BedScorer(weights, device, slides)
+        self._zoomed: dict[tuple[str, int], ZoomedSlide] = {}
+        self._turn = threading.RLock()
+        self._warning = ""
+
+    def start(self) -> list[str]:
+        """Bring the folder's tables up to date, and return what the user should know."""
+        self._publish()
+        run = self._cases.run
+        moved = [e.name for e in run.slides if not e.problem and not run.has_slide(e)]
+        notes = [self._warning]
+        if moved and not self._elsewhere:
+            notes.append(
+                f"These slides have moved: {name_some(moved)}. Give the folder that now holds "
+                "them with --slides FOLDER."
+            )
+        return [note for note in notes if note]
+
+    def close(self) -> None:
+        self._zoomed.clear()
+
+    def worklist(self) -> dict[str, Any]:
+        with self._turn:
+            if self._warning:
+                self._publish()
+            about = {"folder": self._folder.resolve().name, "warning": self._warning}
+            return views.worklist(self._cases.results()) | about
+
+    def case(self, case_id: str) -> dict[str, Any]:
+        with self._turn:
+            return views.case(self._cases.case(case_id)) | {"warning": self._warning}
+
+    def record(self, asked: dict[str, Any], case_id: str) -> dict[str, Any]:
+        with self._turn:
+            self._cases.case(case_id).record(asked)
+            self._publish()
+            return self.case(case_id)
+
+    def score(self, case_id: str) -> dict[str, Any]:
+        """Score a few more fields of a redrawn bed. The page asks until none is left."""
+        with self._turn:
+            self._scorer.score_some(self._cases.case(case_id), _FIELDS_A_STEP)
+            self._publish()
+            return self.case(case_id)
+
+    def fields(self, case_id: str, place: int) -> dict[str, Any]:
+        """A slide's fields, and how to show its pixels, or why they cannot be shown."""
+        with self._turn:
+            case = self._case_with(case_id, place)
+            self._zoomed.pop((case_id, place), None)  # a rerun may have put another scan here
+            try:
+                picture = self._zoom(case_id, place).layout()
+            except InputError as error:
+                picture = {"problem": str(error)}
+            return views.fields(case.corrected()[place]) | {"picture": picture}
+
+    def tile(self, case_id: str, place: int, level: int, column: int, row: int) -> bytes:
+        zoomed = self._zoomed.get((case_id, place)) or self._zoom(case_id, place)
+        return zoomed.tile(level, column, row)
+
+    def result_file(self, name: str) -> Path | None:
+        """One of the run's own reports. No other file in the folder is served."""
+        with self._turn:
+            self._publish()
+            run = self._cases.run
+            own = {CASES, *(case.report for case in run.cases)}
+            own |= {Path(entry.folder, REPORT).as_posix() for entry in run.slides}
+        path = self._folder / name
+        is_within = name in own and path.resolve().is_relative_to(self._folder.resolve())
+        if is_within and self._warning and path.name != REPORT:
+            raise InputError(self._warning)
+        return path if is_within and path.is_file() else None
+
+    def export(self) -> Path:
+        out = self._folder.absolute() / EXPORTS
+        return export_corrections(self._folder, out, slides=self._elsewhere)
+
+    def _case_with(self, case_id: str, place: int) -> CaseFile:
+        case = self._cases.case(case_id)
+        if place not in case.slides:
+            raise InputError("This case has no such slide. Reload the page.")
+        return case
+
+    def _zoom(self, case_id: str, place: int) -> ZoomedSlide:
+        with self._turn:
+            if (case_id, place) not in self._zoomed:
+                slide = self._case_with(case_id, place).open_slide(place, self._elsewhere)
+                self._zoomed[case_id, place] = ZoomedSlide(slide)
+                if len(self._zoomed) > _OPEN_SLIDES:
+                    # Dropped and not closed, since another thread may still be reading it.
+                    del self._zoomed[next(iter(self._zoomed))]
+            return self._zoomed[case_id, place]
+
+    def _publish(self) -> None:
+        """A table that is open in Excel must not cost a correction, so this only warns."""
+        try:
+            self._cases.publish()
+            self._warning = ""
+        except (InputError, OSError) as error:
+            self._warning = f"The table of cases and the reports are not up to date. {error}"

@@ -1,0 +1,105 @@
+"""What each address of the review server answers."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, JSONResponse, Response
+from starlette.routing import Mount, Route
+
+from senolab.cases.case_file import Conflict
+from senolab.errors import InputError
+from senolab.review.desk import Desk
+from senolab.review.guard import Guard
+
+STATIC = Path(__file__).parent / "static"
+MAX_REQUEST_BYTES = 2_000_000
+# Not from `mimetypes`, which on Windows takes them from the registry and often has them wrong.
+_MEDIA_TYPES = {
+    ".css": "text/css",
+    ".csv": "text/csv",
+    ".html": "text/html",
+    ".js": "text/javascript",
+}
+
+
+def build_app(desk: Desk, token: str) -> Starlette:
+    scripts = {path.name: path for path in STATIC.rglob("*") if path.suffix in (".css", ".js")}
+
+    def page(_: Request) -> Response:
+        return HTMLResponse((STATIC / "page.html").read_text("utf-8").replace("TOKEN", token))
+
+    def static(request: Request) -> Response:
+        return _file(scripts.get(request.path_params["name"]))
+
+    def result_file(request: Request) -> Response:
+        return _file(desk.result_file(request.path_params["name"]))
+
+    def worklist(_: Request) -> Response:
+        return JSONResponse(desk.worklist())
+
+    def export(_: Request) -> Response:
+        return JSONResponse({"labels": str(desk.export())})
+
+    def case(request: Request) -> Response:
+        return JSONResponse(desk.case(**request.path_params))
+
+    async def change(request: Request) -> Response:
+        asked = await _json_object(request)
+        return JSONResponse(await run_in_threadpool(desk.record, asked, **request.path_params))
+
+    def score(request: Request) -> Response:
+        return JSONResponse(desk.score(**request.path_params))
+
+    def fields(request: Request) -> Response:
+        return JSONResponse(desk.fields(**request.path_params))
+
+    def tile(request: Request) -> Response:
+        return Response(desk.tile(**request.path_params), media_type="image/jpeg")
+
+    slide = "/api/cases/{case_id}/slides/{place:int}"
+    routes = [
+        Route("/static/{name}", static),
+        Route("/results/{name:path}", result_file),
+        Route("/api/cases", worklist),
+        Route("/api/export", export, methods=["POST"]),
+        Route("/api/cases/{case_id}", case),
+        Route("/api/cases/{case_id}/changes", change, methods=["POST"]),
+        Route("/api/cases/{case_id}/score", score, methods=["POST"]),
+        Route(slide + "/fields", fields),
+        Route(slide + "/tiles/{level:int}/{column:int}_{row:int}.jpg", tile),
+    ]
+    return Starlette(
+        routes=[Route("/", page), Mount(f"/{token}", routes=routes)],
+        middleware=[Middleware(Guard, token)],
+        exception_handlers={InputError: _refused, OSError: _refused},
+    )
+
+
+def _file(path: Path | None) -> Response:
+    if path is None:
+        raise HTTPException(404)
+    return Response(path.read_bytes(), media_type=_MEDIA_TYPES[path.suffix])
+
+
+def _refused(_: Request, error: Exception) -> Response:
+    return JSONResponse({"error": str(error)}, 409 if isinstance(error, Conflict) else 400)
+
+
+async def _json_object(request: Request) -> dict[str, Any]:
+    body = b""
+    async for chunk in request.stream():
+        if len(body := body + chunk) > MAX_REQUEST_BYTES:
+            raise InputError("That change is too large. Draw it in several parts.")
+    try:
+        content = json.loads(body)
+    except (ValueError, RecursionError):
+        content = None
+    if not isinstance(content, dict):
+        raise InputError("A change must be a JSON object. Reload the page.")
+    return content

@@ -1,0 +1,81 @@
+"""`senolab review`: serving a results folder to a browser on this machine."""
+
+import os
+import secrets
+import socket
+import threading
+import webbrowser
+from collections.abc import Callable
+from contextlib import closing, suppress
+from pathlib import Path
+
+import uvicorn
+
+from senolab.errors import InputError, notify
+from senolab.review.desk import Desk
+from senolab.review.routes import STATIC, build_app
+from senolab.store.files import PathLike
+
+USUAL_PORT = 8765
+VIEWER = STATIC / "vendor" / "openseadragon.min.js"
+
+
+def serve(
+    results: PathLike,
+    *,
+    port: int | None = None,
+    browser: bool = True,
+    slides: PathLike | None = None,
+    weights: PathLike | None = None,
+    device: str = "cpu",
+    announce: Callable[[str], None] = print,
+) -> None:
+    """Serve the review page for the folder of `run_slide` or `run_cohort`, until Ctrl-C.
+
+    `announce` is given the page's address, which holds a new secret token. `slides` is a folder in
+    which to look for slides that have moved.
+    """
+    if slides and not Path(slides).is_dir():
+        raise InputError(f"{slides} is not a folder. Give the folder that holds the slides.")
+    desk = Desk(Path(results), Path(slides) if slides else None, weights, device)
+    if not VIEWER.is_file():
+        raise InputError(
+            "The review page needs OpenSeadragon, and npm could not supply it when senolab was "
+            "built. Install Node.js with npm, then install senolab again with "
+            "`pip install --force-reinstall --no-deps --no-cache-dir`."
+        )
+    with closing(desk), _listen(port) as listener:
+        for warning in desk.start():
+            notify(warning)
+        token = secrets.token_hex(20)
+        address = f"http://127.0.0.1:{listener.getsockname()[1]}/?token={token}"
+        # No access log: addresses hold the token and the names of cases.
+        config = uvicorn.Config(
+            build_app(desk, token),
+            log_level="warning",
+            access_log=False,
+            lifespan="off",
+            proxy_headers=False,
+            ws="none",
+            timeout_graceful_shutdown=5,
+        )
+        announce(address)
+        if browser:
+            threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])
+
+
+def _listen(port: int | None) -> socket.socket:
+    try:
+        listener = socket.create_server(("127.0.0.1", USUAL_PORT if port is None else port))
+    except OSError as error:
+        if port is None:
+            return _listen(0)
+        raise InputError(
+            f"Cannot listen on port {port}: {os.strerror(error.errno or 0)}. Choose another with "
+            "--port, or leave that option out."
+        ) from error
+    # Connections inherit this. Without it each small reply waits 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

@@ -1,0 +1,134 @@
+// One slide's fields, bed and corrections: what lies at a point, and how it is painted.
+// Points are slide pixels. A `view` maps them to the screen: x * view.scale + view.left.
+
+const BED = "#111820";
+const CORRECTED = "#ff8a00";
+const EXCLUDED = "#8b929c";
+const probe = document.createElement("canvas").getContext("2d");
+
+export function pathOf(rings, isClosed = true) {
+  const path = new Path2D();
+  for (const ring of rings) {
+    path.moveTo(ring[0], ring[1]);
+    for (let i = 2; i < ring.length; i += 2) path.lineTo(ring[i], ring[i + 1]);
+    if (isClosed) path.closePath();
+  }
+  return path;
+}
+
+// A pale edge keeps a line visible on dark tissue and on any colour of the map.
+export function stroke(pen, path, colour, view) {
+  pen.lineJoin = "round";
+  for (const [style, width] of [["#ffffffc0", 4], [colour, 2]]) {
+    pen.strokeStyle = style;
+    pen.lineWidth = width / view.scale;
+    pen.stroke(path);
+  }
+}
+
+export class HeatMap {
+  constructor(slide, fields, palette) {
+    Object.assign(this, { slide, fields, palette });
+    this.side = slide.field_px;
+    [this.columns, this.rows] = slide.size_px.map((length) => Math.ceil(length / this.side));
+    this.bed = pathOf(slide.bed);
+    this.regions = slide.regions.map((region) => ({ ...region, path: pathOf(region.rings) }));
+    this.places = new Int32Array(this.columns * this.rows).fill(-1);
+    fields.column.forEach((column, i) => (this.places[fields.row[i] * this.columns + column] = i));
+    this.grid = this.#paintGrid();
+  }
+
+  // Left, top, width and height.
+  get bedBox() {
+    if (!this.slide.bed.length) return [0, 0, ...this.slide.size_px];
+    const [low, high] = [[Infinity, Infinity], [-Infinity, -Infinity]];
+    for (const ring of this.slide.bed) {
+      ring.forEach((value, i) => {
+        low[i % 2] = Math.min(low[i % 2], value);
+        high[i % 2] = Math.max(high[i % 2], value);
+      });
+    }
+    return [...low, high[0] - low[0], high[1] - low[1]];
+  }
+
+  fieldBox(place) {
+    const { column, row } = this.fields;
+    return [column[place] * this.side, row[place] * this.side, this.side, this.side];
+  }
+
+  // The place of the field at a point of the bed, or -1.
+  fieldAt(x, y) {
+    if (!probe.isPointInPath(this.bed, x, y, "evenodd")) return -1;
+    return this.places[Math.floor(y / this.side) * this.columns + Math.floor(x / this.side)] ?? -1;
+  }
+
+  describeField(place) {
+    const { percent, low_percent: low, high_percent: high, flags } = this.fields;
+    if (percent[place] < 0) return "Not scored yet";
+    const interval = `${low[place].toFixed(0)} to ${high[place].toFixed(0)}`;
+    const flag = flags[place] ? `; the field ${flags[place]}` : "";
+    return `Model ${percent[place].toFixed(1)}% (${interval})${flag}`;
+  }
+
+  describePoint(x, y) {
+    const place = this.fieldAt(x, y);
+    if (place < 0) return "Outside the bed";
+    const region = this.regions.find(({ path }) => probe.isPointInPath(path, x, y, "evenodd"));
+    const rest = this.slide.remainders[place];
+    let change = rest === undefined ? "" : `This part counts as ${rest.toFixed(1)}%. `;
+    if (region) {
+      const what = region.percent === null ? "Excluded" : `Set to ${region.percent}%`;
+      change = `${what} by ${region.by}. `;
+    }
+    return change + this.describeField(place);
+  }
+
+  paint(pen, view, opacity) {
+    pen.save();
+    pen.clip(this.bed, "evenodd");
+    pen.globalAlpha = opacity;
+    pen.imageSmoothingEnabled = false;
+    // Only the fields in sight: browsers misplace an image that is scaled far past the screen.
+    const fieldSize = this.side * view.scale;
+    const [left, top] = [view.left, view.top].map((at) => Math.max(0, Math.floor(-at / fieldSize)));
+    const across = Math.min(this.columns - left, Math.ceil(view.width / fieldSize) + 1);
+    const down = Math.min(this.rows - top, Math.ceil(view.height / fieldSize) + 1);
+    if (across > 0 && down > 0) {
+      const cells = [left, top, across, down];
+      pen.drawImage(this.grid, ...cells, ...cells.map((count) => count * this.side));
+    }
+    for (const { path, percent } of this.regions) {
+      pen.globalCompositeOperation = "destination-out";
+      pen.globalAlpha = 1;
+      pen.fillStyle = BED;
+      pen.fill(path, "evenodd");
+      if (percent === 0) continue;
+      pen.globalCompositeOperation = "source-over";
+      pen.globalAlpha = opacity;
+      pen.fillStyle = percent === null ? EXCLUDED : this.palette[Math.round(percent)];
+      pen.fill(path, "evenodd");
+    }
+    pen.restore();
+    stroke(pen, this.bed, BED, view);
+    for (const { path, percent } of this.regions) {
+      stroke(pen, path, percent === null ? EXCLUDED : CORRECTED, view);
+    }
+  }
+
+  // A pixel for each field. Fields at 0 stay clear, so that a lone positive one stands out.
+  #paintGrid() {
+    const colours = this.palette.map((hex) => [
+      ...[1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16)),
+      255,
+    ]);
+    const image = new ImageData(this.columns, this.rows);
+    this.places.forEach((place, cell) => {
+      const percent = place < 0 ? 0 : (this.slide.remainders[place] ?? this.fields.percent[place]);
+      if (percent > 0) image.data.set(colours[Math.min(100, Math.round(percent))], 4 * cell);
+    });
+    const grid = document.createElement("canvas");
+    [grid.width, grid.height] = [this.columns, this.rows];
+    grid.getContext("2d").putImageData(image, 0, 0);
+    return grid;
+  }
+}

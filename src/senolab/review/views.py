@@ -1,0 +1,147 @@
+"""Cases as the JSON that the page shows. The page computes no result of its own."""
+
+import zlib
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from senolab.cases.assessment import CaseResult, Outcome
+from senolab.cases.case_file import CaseFile
+from senolab.cases.case_table import by_urgency
+from senolab.cases.corrected import CorrectedSlide
+from senolab.cases.run import safe_name
+from senolab.cellularity.scores import FLAGS
+from senolab.cellularity.slide_fields import most_suspicious
+from senolab.report.heat_map import palette
+from senolab.slides.shapes import Area, rings_of
+
+_TOUR_FIELDS = 500
+_MOST_VERTICES = 50_000
+
+
+def worklist(results: list[CaseResult]) -> dict[str, Any]:
+    return {
+        "cases": [_headline(result) for result in by_urgency(results)],
+        "caveats": sorted({result.caveat for result in results if result.caveat}),
+    }
+
+
+def case(file: CaseFile) -> dict[str, Any]:
+    result, corrected = file.result(), file.corrected()
+    standing, sign_off = [change.id for change in file.standing], result.sign_off
+    names = {slide.key: slide.original.slide.name for slide in file.slides.values()}
+    return _headline(result) | {
+        "revision": result.revision,
+        "basis": file.basis,
+        "report": file.case.report,
+        "caveat": result.caveat,
+        "findings": result.findings,
+        "manifest_findings": file.case.findings,
+        "model_outcome": _outcome(result.model_outcome),
+        "bed_area_mm2": result.bed_area_mm2,
+        "can_sign": not result.problems,
+        "sign_off": sign_off and {"author": sign_off.author, "time": sign_off.time},
+        "last_change": standing[-1] if standing else None,
+        "history": [
+            {
+                "text": change.described(names),
+                "author": change.author,
+                "time": change.time,
+                "undone": change.id not in standing,
+            }
+            for change in result.changes
+            if change.kind != "undo"
+        ],
+        "slides": [_slide(place, slide) for place, slide in corrected.items()],
+        "palette": palette(),
+    }
+
+
+def fields(slide: CorrectedSlide) -> dict[str, Any]:
+    """The model's own values, which change only with the bed. A field not yet scored has -1."""
+    records = slide.fields
+    percents = {
+        name: np.nan_to_num(records[name], nan=-1).tolist()
+        for name in ("percent", "low_percent", "high_percent")
+    }
+    flagged = np.flatnonzero(records["flags"] != b"").tolist()
+    meanings = {
+        place: " and ".join(FLAGS.get(f, f) for f in records["flags"][place].decode().split(";"))
+        for place in flagged
+    }
+    grid = {name: records[name].tolist() for name in ("column", "row")}
+    return grid | percents | {"flags": meanings, "key": _fields_key(slide)}
+
+
+def _headline(result: CaseResult) -> dict[str, Any]:
+    return {
+        "id": safe_name(result.case),
+        "name": result.case,
+        "state": result.state,
+        "outcome": _outcome(result.outcome),
+        "flags": result.flags,
+        "flagged_percent": result.flagged_percent,
+        "notes": result.notes,
+    }
+
+
+def _outcome(outcome: Outcome) -> dict[str, Any]:
+    return {
+        "cellularity": outcome.cellularity_text,
+        "interval": outcome.interval_text,
+        "rcb": outcome.rcb_text,
+        "possible_classes": outcome.possible_classes,
+        "bed": outcome.bed and asdict(outcome.bed),
+    }
+
+
+def _slide(place: int, slide: CorrectedSlide) -> dict[str, Any]:
+    facts, records = slide.original.slide, slide.fields
+    recounted = np.flatnonzero(np.abs(slide.percent - records["percent"]) > 0).tolist()
+    return {
+        "place": place,
+        "name": facts.name,
+        "scan": facts.fingerprint,
+        "size_px": facts.size_px,
+        "mpp": facts.mpp,
+        "field_px": slide.original.field_px,
+        "notes": slide.original.notes,
+        "fields_key": _fields_key(slide),
+        "unscored": len(slide.unscored),
+        "bed": _rings(slide.bed),
+        "regions": [
+            {"rings": _rings(region.area), "percent": region.percent, "by": region.change.author}
+            for region in slide.regions
+        ],
+        "remainders": {index: float(slide.percent[index]) for index in recounted},
+        "tours": _tours(slide),
+    }
+
+
+def _fields_key(slide: CorrectedSlide) -> str:
+    grid = [np.ascontiguousarray(slide.fields[name]) for name in ("column", "row", "part")]
+    return f"{slide.original.digest} {[zlib.crc32(a) for a in grid]} {len(slide.unscored)}"
+
+
+def _tours(slide: CorrectedSlide) -> dict[str, list[int]]:
+    """The fields to step through, among those for which the model still speaks."""
+    records = slide.fields
+    is_open = (slide.share > 0) & ~np.isnan(records["percent"])
+    densest = most_suspicious(records, slide.share)
+    doubt = (records["high_percent"] - records["low_percent"]) * slide.share
+    orders = {
+        "densest": densest,
+        "uncertain": np.argsort(-doubt, kind="stable"),
+        "flagged": densest[(records["flags"] != b"")[densest]],
+    }
+    return {name: order[is_open[order]][:_TOUR_FIELDS].tolist() for name, order in orders.items()}
+
+
+def _rings(area: Area) -> list[list[float]]:
+    """Each ring as x, y, x, y..., thinned where there is more than a browser draws smoothly."""
+    rings, tolerance_px = rings_of(area), 0.5
+    while sum(map(len, rings)) > _MOST_VERTICES:
+        rings = rings_of(area.simplify(tolerance_px, preserve_topology=False))
+        tolerance_px *= 2
+    return [ring.round(1).ravel().tolist() for ring in rings]
