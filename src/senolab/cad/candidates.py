@@ -66,6 +66,11 @@ class Candidates:
             raise InputError(f"{self.source} has no scores. Score it with a model first.")
         return self.columns["score"]
 
+    @property
+    def other_columns(self) -> Columns:
+        """The columns that are neither features nor the score, under the file's own headers."""
+        return self.as_read or [pair for pair in self.columns.items() if pair[0] != "score"]
+
     def take(self, rows: np.ndarray) -> Self:
         return replace(
             self,
@@ -103,12 +108,13 @@ class Candidates:
         self, path: PathLike, *, features: bool = False, more: Mapping[str, np.ndarray] = {}
     ) -> None:
         """Write the rows in order: the non-feature columns, `score`, and any `more`."""
-        known = [(name, column) for name, column in self.columns.items() if name != "score"]
-        table = [(header, cells) for header, cells in self.as_read or known if header not in more]
+        table = [(header, cells) for header, cells in self.other_columns if header not in more]
         if "score" in self.columns:
             table.append(("score", self.score))
         table += more.items()
         if features:
-            table += zip(self.feature_names, self.features.T, strict=True)
+            written = {header for header, _ in table}
+            pairs = zip(self.feature_names, self.features.T, strict=True)
+            table += [(header, column) for header, column in pairs if header not in written]
         cells = (column.astype(int) if column.dtype == bool else column for _, column in table)
         write_table(path, [header for header, _ in table], zip(*cells, strict=True))

@@ -6,12 +6,25 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from senolab.cad.candidates import NIPPLE, POSITION, Candidates
+from senolab.errors import InputError
 
 IMAGE = ("patient", "image", "side", "view")
 MOST_NEIGHBOURS = 200
 """Only this many of the best candidates of an image or breast bear on the others."""
 
+MAX_CANDIDATES_OF_PATIENT = 20_000
+
 _RADII = 6
+
+
+def check_crowding(candidates: Candidates) -> None:
+    patients, counts = np.unique(candidates.patient, return_counts=True)
+    if counts.max() > MAX_CANDIDATES_OF_PATIENT:
+        raise InputError(
+            f"Patient {str(patients[counts.argmax()])!r} has {counts.max():,} candidates in "
+            f"{candidates.source}; the default method's limit is {MAX_CANDIDATES_OF_PATIENT:,}. "
+            "Check the patient column, or choose another method."
+        )
 
 
 def radii_to_try(candidates: Candidates) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from senolab.cad.candidates import PLACE, Candidates
+from senolab.cad.candidates import PLACE, Candidates, Columns
 from senolab.errors import InputError, name_some, notify
 from senolab.store.tables import header_key
 
@@ -35,8 +35,8 @@ class Layout:
                 f"on: {name_some(map(repr, missing))}. Add them (a blank cell is a missing value), "
                 "or train without them, using --ignore."
             )
-        if extra := sorted(set(range(len(candidates.feature_names))) - set(found)):
-            names = name_some(repr(candidates.feature_names[place]) for place in extra)
+        if unused := self.unused(candidates):
+            names = name_some(repr(name) for name, _ in unused)
             notify(f"{candidates.source} has columns that the model does not use: {names}.")
         return replace(
             candidates,
@@ -44,6 +44,12 @@ class Layout:
             features=candidates.features[:, np.array(found)],
             feature_names=self.features,
         )
+
+    def unused(self, candidates: Candidates) -> Columns:
+        """The table's numeric columns that are not among these features."""
+        found = set(self._places_in(candidates.feature_names))
+        columns = zip(candidates.feature_names, candidates.features.T, strict=True)
+        return [column for place, column in enumerate(columns) if place not in found]
 
     def _places_in(self, headers: tuple[str, ...]) -> list[int | None]:
         """Case and punctuation count only where they tell two headers apart."""

@@ -1,6 +1,6 @@
 """A trained ranker of candidates: training it, scoring with it, and its file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -55,7 +55,8 @@ class Model:
                 f"The model was trained on {seen:,} patient(s) of {candidates.source}, so their "
                 "scores flatter it. Judge it on new patients, or by cross-validation."
             )
-        return candidates.with_scores(self.ranker.score(arranged))
+        scored = candidates.with_scores(self.ranker.score(arranged))
+        return replace(scored, as_read=[*scored.other_columns, *self.layout.unused(candidates)])
 
     def save(self, path: PathLike) -> None:
         arrays: Arrays = {}
@@ -98,7 +99,7 @@ def train(
     if not candidates.image_list:
         notify(how_counted(candidates))
     warn_of_leaks(candidates)
-    with training.resuming("train") as training:
+    with training.resuming(f"train {chosen.name}") as training:
         clearance = None
         if chosen is VOTE:
             folds = folds_by_patient(training, TUNING_FOLDS, fixed=True)

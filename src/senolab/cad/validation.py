@@ -1,6 +1,6 @@
 """Cross-validation by patient: the paper's Tables 1 and 2, for any table of candidates."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -126,41 +126,50 @@ def cross_validate(
     judge = partial(froc, level=level, window=window, at=rates, resamples=resamples, seed=seed)
 
     def judged(table: Candidates, scores: dict[str, np.ndarray]) -> dict[str, Froc]:
-        return {
-            name: judge(replace(table.with_scores(s), source=name)) for name, s in scores.items()
-        }
+        return {name: replace(judge(table.with_scores(s)), name=name) for name, s in scores.items()}
 
     def tested(training: Training, batch: Candidates) -> dict[str, np.ndarray]:
         return {method.name: training.fit(method).ranker.score(batch) for method in methods}
 
     on_test, study = {}, {}
-    with training.resuming("cv") as training:
+    with training.resuming(f"cv {[method.name for method in methods]}") as training:
         found = score_out_of_fold(training, methods, by_patient)
         if test is not None and unseen is not None:
             on_test = judged(test, tested(training, unseen))
         if leak_study:
             by_row = patient_folds(np.arange(len(candidates)), candidates.label, folds, seed)
             mixed = training.variant(candidates, "by candidate")
-            study["by_candidate"] = judged(
-                candidates, score_out_of_fold(mixed, methods, by_row).scores
-            )
             told = training.variant(with_patient_id(candidates), "with id")
-            study["with_id"] = judged(
-                candidates, score_out_of_fold(told, methods, by_patient).scores
-            )
+            for title, variant, split in (
+                ("by_candidate", mixed, by_row),
+                ("with_id", told, by_patient),
+            ):
+                study[title] = judged(candidates, score_out_of_fold(variant, methods, split).scores)
             if test is not None and unseen is not None:
                 study["test_with_id"] = judged(test, tested(told, with_patient_id(unseen)))
     scored = {name: candidates.with_scores(scores) for name, scores in found.scores.items()}
-    results = {}
-    for name, table in scored.items():
-        results[name] = judge(replace(table, source=name), against=against)
-        against = replace(table, source=name) if against is None else against
+    results = _compared(scored, against, judge)
     fold = np.empty(len(candidates), int)
     for number, (_, rows) in enumerate(by_patient, 1):
         fold[rows] = number
     return CrossValidation(
         results, on_test, study, scored, fold, found.tuning, found.clearance, leaks
     )
+
+
+def _compared(
+    scored: dict[str, Candidates], against: Candidates | None, judge: Callable[..., Froc]
+) -> dict[str, Froc]:
+    """Each method's FROC, with its difference from `against`, or else from the first method."""
+    results, rival = {}, "" if against is None else against.source
+    for name, table in scored.items():
+        result = judge(table, against=against)
+        if gap := result.difference:
+            gap = replace(gap, other=replace(gap.other, name=rival))
+        results[name] = replace(result, name=name, difference=gap)
+        if against is None:
+            against, rival = table, name
+    return results
 
 
 def _choose(method: str | Iterable[str], candidates: Candidates) -> list[Method]:

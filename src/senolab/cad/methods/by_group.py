@@ -70,7 +70,9 @@ def _fit_by_location(training: Training) -> Fit:
     if not len(locations):
         return _fit_by_view(training, np.zeros((1, locations.shape[1])))
     count = min(CLUSTERS, len(np.unique(locations, axis=0)))
-    centres = KMeans(count, random_state=training.settings.seed).fit(locations).cluster_centers_
+    centres = (
+        KMeans(count, random_state=training.settings.seed % 2**32).fit(locations).cluster_centers_
+    )
     # With several threads, k-means adds in no fixed order, and its last digits vary.
     return _fit_by_view(training, centres.astype(np.float32))
 

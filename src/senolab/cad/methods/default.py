@@ -27,6 +27,7 @@ class InContext:
     revise: Line
 
     def score(self, candidates: Candidates) -> np.ndarray:
+        context.check_crowding(candidates)
         image = candidates.group_numbers(*context.IMAGE)
         # Rounded, so that rows that are alike stay tied whichever way the sums were ordered.
         first = self.blend(self.appearance(candidates.features, image)).round(8)
@@ -40,6 +41,7 @@ class InContext:
 
 
 def _fit(training: Training) -> Fit:
+    context.check_crowding(training.candidates)
     X, target = training.candidates.features, training.truth.target_of_row
     image, seed = training.candidates.group_numbers(*context.IMAGE), training.settings.seed
     held_out = training.hold_out(

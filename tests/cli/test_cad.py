@@ -1,0 +1,78 @@
+import csv
+from pathlib import Path
+
+import pytest
+
+from senolab import cad
+
+VOTERS = Path(__file__).parents[1] / "formats/candidates-1/vote.safetensors"
+
+
+@pytest.fixture(autouse=True)
+def tables(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for seed, name in enumerate(("train", "test"), 5):
+        candidates = cad.generate_candidates(24, cancers=10, rows=260, features=3, seed=seed)
+        candidates.save(f"{name}.csv", features=True)
+        candidates.image_list.save(f"{name}-images.csv")
+
+
+def rows_of(path):
+    return list(csv.DictReader(Path(path).read_text().splitlines()))
+
+
+def test_train_score_and_froc(senolab):
+    trained = senolab("cad", "train", "train.csv", "--out", "m", "--json")
+    assert trained.json["features"] == ["f1", "f2", "f3"]
+    assert "3 features: f1, f2, f3" in trained.err
+    assert senolab("cad", "score", "test.csv", "--model", "m", "--out", "s.csv").status == 0
+    given, scored = rows_of("test.csv"), rows_of("s.csv")
+    assert list(scored[0]) == [*list(given[0])[:-3], "score"]
+    assert [row["x"] for row in scored] == [row["x"] for row in given]
+    command = "cad froc s.csv --image-list test-images.csv --at .50,1 --against s.csv --json"
+    result = senolab(*command.split()).json
+    assert (result["positives"], result["images"], result["p_value"]) == (10, 96, 1)
+    assert list(result["sensitivity"]) == [".50", "1"]
+    assert result["area"]["low"] < result["area"]["value"] <= result["area"]["high"]
+
+
+def test_cv_writes_scores_that_froc_judges_alike(senolab):
+    listed = ["--image-list", "train-images.csv", "--level", "lesion", "--json"]
+    command = "cad cv train.csv --method default,genetic --folds 2 --test test.csv --out s.csv"
+    result = senolab(*command.split(), *listed).json
+    assert list(result["methods"]) == list(result["test"]) == ["default", "genetic"]
+    assert senolab("cad", "froc", "s.csv", *listed).json == result["methods"]["default"]
+    other = senolab("cad", "froc", "s.csv", "--column", "score=score_genetic", *listed).json
+    assert other["area"] == result["methods"]["genetic"]["area"]
+
+
+def test_triage_writes_a_decision_for_each_patient(senolab):
+    result = senolab(
+        "cad", "triage", "test.csv", "--model", VOTERS, "--out", "t.csv", "--json"
+    ).json
+    decisions = [row["decision"] for row in rows_of("t.csv")]
+    assert (len(decisions), decisions.count("clear")) == (result["patients"], result["cleared"])
+    assert result["validated"]["sensitivity"]["low"] < 1
+    assert result["observed"]["cleared"] == result["cleared"]
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("train missing.csv --out out", "does not exist"),
+        ("train train.csv --out train.csv", "would be overwritten"),
+        ("train train.csv --out train.csv/out", "Cannot write"),
+        ("train . --out out", "has no Info.txt"),
+        ("cv train.csv --folds 11 --out out", "fewer than the 11 folds"),
+        ("cv train.csv --test-image-list test-images.csv", "Give both"),
+        ("score test.csv --model train.csv --out out", "not a senolab model"),
+        ("froc test.csv --report out", "no column 'score'"),
+        ("froc test.csv --column sore=f1", "--column knows no sore"),
+    ],
+)
+def test_a_refusal_is_one_message_and_writes_nothing(senolab, tmp_path, command, message):
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    run = senolab("cad", *command.split(), "--json")
+    assert (run.status, run.out, run.err.count("Error: ")) == (2, "", 1)
+    assert message in run.err
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
