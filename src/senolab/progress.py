@@ -19,5 +19,6 @@ def track(items: Iterable[Item], label: str, total: int | None = None) -> Iterab
         mininterval=0.2 if on_screen else 15,
         maxinterval=60,
         leave=not on_screen,
+        position=None if on_screen else 0,  # nested bars would write cursor codes into a log
         bar_format="{desc}: {n_fmt}/{total_fmt} |{bar:20}| {elapsed} so far, {remaining} left",
     )
