@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from senolab import cellularity
+from senolab.cellularity.phantoms import write_phantoms
 from senolab.cli.main import main
 
 
@@ -21,6 +23,21 @@ def data():
     if not folder.is_dir():
         pytest.skip("set SENOLAB_DATA to the folder of public data sets")
     return folder.resolve()
+
+
+@pytest.fixture(scope="session")
+def phantoms(tmp_path_factory):
+    """The labels of 24 small generated patches, with `masks` and `points.csv` beside them."""
+    return write_phantoms(tmp_path_factory.mktemp("phantoms"), range(8), 3, size_px=192)
+
+
+@pytest.fixture(scope="session")
+def phantom_model(phantoms, private_cache):
+    """The file of a small `fast` model, trained on generated patches."""
+    patches = cellularity.read_patches(phantoms, masks=phantoms.parent / "masks")
+    model = cellularity.train(patches, cellularity.make_recipe("fast", head="mlp"))
+    model.save(path := phantoms.parent / "model.safetensors")
+    return path
 
 
 @dataclass

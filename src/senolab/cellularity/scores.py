@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from PIL import Image
 
 FIELD_UM = 256
 """The side of a field: 512 px at 0.5 µm/px."""
@@ -41,3 +42,21 @@ class Score:
     flags: tuple[str, ...] = ()
     map_percent: np.ndarray | None = None
     features: np.ndarray | None = None
+    cancer_probability: float | None = None
+    nucleus_classes: np.ndarray | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    """What a head makes of one field. A gate adds its probability; `nuclei` its classes."""
+
+    percent: float
+    map_percent: np.ndarray | None = None
+    cancer_probability: float | None = None
+    nucleus_classes: np.ndarray | None = None
+
+
+def shares_on_grid(shares: np.ndarray, grid: tuple[int, ...]) -> np.ndarray:
+    """Lay a mask over a grid of (rows, columns), and take its mean in each cell."""
+    fine = Image.fromarray(np.asarray(shares, np.float32))
+    return np.asarray(fine.resize((grid[1], grid[0]), Image.Resampling.BOX))

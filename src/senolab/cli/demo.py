@@ -1,5 +1,28 @@
 """`senolab demo`."""
 
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from senolab.cli.options import Json, Seed
+from senolab.cli.output import show
+
 app = typer.Typer()
+
+
+@app.command()
+def demo(
+    out: Annotated[Path, typer.Option(help="The folder to fill.")] = Path("senolab-demo"),
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Run every job once, on generated data."""
+    from senolab.workflows.demo import demo_steps
+
+    steps = []
+    for step in demo_steps(out, seed):
+        typer.echo(f"\n{step}" if steps else step, err=as_json)
+        steps.append(step)
+    if as_json:
+        show(True, {"out": str(out), "generated": True, "text": "\n\n".join(steps)}, "")

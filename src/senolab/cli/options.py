@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -13,6 +14,9 @@ Columns = Annotated[
     typer.Option("--column", metavar="NAME=HEADER", help="Name a column with an unusual header."),
 ]
 ModelName = Annotated[str, typer.Option("--model", help="A model file, starter or starter-fast.")]
+Weights = Annotated[
+    Path | None, typer.Option(help="A folder with the encoder's weights, for use offline.")
+]
 Device = Annotated[str, typer.Option(help="cpu, or cuda with the torch extra.")]
 
 

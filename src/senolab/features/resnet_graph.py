@@ -9,9 +9,7 @@ from onnx import TensorProto, helper, numpy_helper
 from senolab.store.model_file import Arrays
 
 BLOCKS = tuple(
-    f"layer{stage}.{block}"
-    for stage, count in enumerate((3, 4, 6, 3), 1)
-    for block in range(count)
+    f"layer{stage}.{block}" for stage, count in enumerate((3, 4, 6, 3), 1) for block in range(count)
 )
 MEAN_RGB = 255 * np.array([0.485, 0.456, 0.406], np.float32)
 SPREAD_RGB = 255 * np.array([0.229, 0.224, 0.225], np.float32)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import stats
 
 from senolab.errors import InputError
-from senolab.metrics.bootstrap import FEW_PATIENTS, RESAMPLES, Metric, patient_draws
+from senolab.metrics.bootstrap import FEW_PATIENTS, RESAMPLES, Metric, patient_draws, two_sided_p
 
 
 @dataclass(frozen=True)
@@ -128,3 +128,24 @@ def agreement(
     pk, tau_b, mae, bias = map(Metric.from_resamples, measure(rows), resampled.T)
     count = None if patients is None else len(names)
     return Agreement(len(rows), count, pk, tau_b, icc(reference, prediction), mae, bias)
+
+
+def paired_differences(
+    reference: np.ndarray, first: np.ndarray, second: np.ndarray, patients: ArrayLike, seed: int = 0
+) -> dict[str, tuple[Metric, float | None]]:
+    """`first` minus `second` in PK, tau-b and ICC, each with its p-value, by resampling patients."""
+    rows = np.arange(len(reference))
+    names, patient_of_row = np.unique(np.asarray(patients), return_inverse=True)
+
+    def measure(chosen: np.ndarray) -> np.ndarray:
+        truth, guesses = reference[chosen], (first[chosen], second[chosen])
+        return np.subtract(*([*pk_and_tau_b(truth, x), icc_value(truth, x)] for x in guesses))
+
+    draws = patient_draws(len(names), RESAMPLES, seed)
+    resampled = np.reshape([measure(np.repeat(rows, d[patient_of_row])) for d in draws], (-1, 3))
+    return {
+        name: (Metric.from_resamples(value, column), two_sided_p(column))
+        for name, value, column in zip(
+            ("pk", "tau_b", "icc"), measure(rows), resampled.T, strict=True
+        )
+    }

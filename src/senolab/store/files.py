@@ -3,7 +3,7 @@
 import json
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -47,6 +47,15 @@ def check_writable(path: PathLike) -> Path:
     with _draft_of(path) as draft:
         draft.touch()
     return path
+
+
+def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike | None]) -> None:
+    """Refuse outputs that cannot be written, or that would overwrite an input or each other."""
+    taken = {Path(path).resolve() for path in inputs if path}
+    for path in filter(None, outputs):
+        if (place := check_writable(path).resolve()) in taken:
+            raise InputError(f"{path} is named twice, and would be overwritten. Give another name.")
+        taken.add(place)
 
 
 @contextmanager

@@ -1,0 +1,82 @@
+"""Finding images on disk, by the names that tables give them or by folder."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from senolab.errors import InputError
+from senolab.store.files import PathLike
+from senolab.store.images import IMAGE_SUFFIXES
+
+
+def name_parts(name: str) -> tuple[str, ...]:
+    """A name's folders and stem, without what differs between systems and exports."""
+    path = PurePosixPath(unicodedata.normalize("NFC", name).replace("\\", "/").casefold())
+    return (*path.parts[:-1], path.stem if path.suffix in IMAGE_SUFFIXES else path.name)
+
+
+def _is_image(path: Path) -> bool:
+    return path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".")
+
+
+class ImageFinder:
+    """Finds a name as given, or else the one image in `folders` that has its stem."""
+
+    def __init__(self, folders: Sequence[Path], endings: Sequence[str] = ("",)) -> None:
+        self._folders, self._endings = folders, endings
+
+    def find(self, name: str) -> Path | None:
+        given = self._folders[0] / name.replace("\\", "/")
+        if os.path.isfile(given):  # noqa: PTH113 (pathlib raises on an overlong name)
+            return given
+        *folders, stem = name_parts(name)
+        alike = [path for ending in self._endings for path in self._by_stem.get(stem + ending, [])]
+        # A name that says which folder it is in must not be met by a namesake in another.
+        if folders and given.parent.is_dir():
+            beside = ImageFinder([given.parent]) if given.parent not in self._folders else None
+            alike = [path for path in alike if path.parent == given.parent]
+            return beside.find(given.name) if beside else next(iter(alike), None)
+        if len(alike) > 1:
+            raise InputError(f"{name} could be {alike[0]} or {alike[1]}. Give its whole path.")
+        return next(iter(alike), None)
+
+    @cached_property
+    def _by_stem(self) -> dict[str, list[Path]]:
+        found: dict[str, list[Path]] = {}
+        for folder in filter(Path.is_dir, self._folders):
+            for path in filter(_is_image, sorted(folder.iterdir())):
+                found.setdefault(name_parts(path.name)[-1], []).append(path)
+        return found
+
+
+def list_images(places: Iterable[PathLike]) -> list[Path]:
+    """Files as given, and the images in each folder and below it, each once."""
+    images: list[Path] = []
+    for place in map(Path, places):
+        inside = [place]
+        if place.is_dir():
+            visible = (
+                p for p in place.rglob("*") if "/." not in f"/{p.relative_to(place).as_posix()}"
+            )
+            inside = sorted(filter(_is_image, visible), key=_counting_order)
+        if not inside:
+            raise InputError(f"{place} holds no images ({', '.join(IMAGE_SUFFIXES)}).")
+        images += inside
+    if not any(image.exists() for image in images):
+        raise InputError(f"{images[0] if images else 'An image'} does not exist. Check the path.")
+    return list(dict.fromkeys(images))
+
+
+def _counting_order(path: Path) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), str(path))
+
+
+def relative_name(image: Path, table: PathLike) -> str:
+    """How a table names an image: relative to itself."""
+    try:
+        return Path(os.path.relpath(image, Path(table).parent)).as_posix()
+    except ValueError:  # on another drive
+        return image.resolve().as_posix()

@@ -1,0 +1,57 @@
+"""Altered copies of training images, as other laboratories and scanners might have made them."""
+
+import io
+
+import numpy as np
+from PIL import Image, ImageFilter
+
+from senolab.features.stains import REFERENCE, estimate_stains, recolour
+from senolab.store.images import rescale
+
+JITTER = (0.7, 1.3)
+_SCALE = (0.8, 1.2)
+_JPEG_QUALITY = (40, 95)
+_STAIN_COLOUR_SPREAD = 0.07
+
+
+def jitter_stains(rgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Pei et al.: each stain of a normalised image times a random factor."""
+    vectors = REFERENCE.vectors
+    matrix = (np.linalg.pinv(vectors) * rng.uniform(*JITTER, 2)) @ vectors
+    return recolour(rgb, matrix.astype(np.float32))
+
+
+def restain(rgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Jitter the amount and the colour of the image's own two stains, and keep the remainder."""
+    vectors = estimate_stains(rgb).vectors
+    others = np.abs(vectors + rng.normal(0, _STAIN_COLOUR_SPREAD, (2, 3)))
+    # Two stains that nearly coincide cannot be moved apart without amplifying noise.
+    unmix = vectors.T @ np.linalg.inv(vectors @ vectors.T + 0.02 * np.eye(2))
+    change = unmix @ (others * rng.uniform(*JITTER, (2, 1)) - vectors)
+    return recolour(rgb, (np.eye(3) + change).astype(np.float32))
+
+
+def blur(rgb: np.ndarray, sigma_px: float) -> np.ndarray:
+    return np.asarray(Image.fromarray(rgb).filter(ImageFilter.GaussianBlur(sigma_px)))
+
+
+def compress(rgb: np.ndarray, quality: int) -> np.ndarray:
+    buffer = io.BytesIO()
+    Image.fromarray(rgb).save(buffer, "JPEG", quality=quality)
+    return np.asarray(Image.open(buffer))
+
+
+def rescan(rgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Another scale, focus and compression, for an image at 0.5 µm/px."""
+    rgb = rescale(rgb, rng.uniform(*_SCALE))
+    if (focus := rng.uniform(-1, 1.4)) > 0:
+        rgb = blur(rgb, focus)
+    else:
+        sharpen = ImageFilter.UnsharpMask(1.5, round(-120 * focus), 0)
+        rgb = np.asarray(Image.fromarray(rgb).filter(sharpen))
+    return compress(rgb, int(rng.integers(*_JPEG_QUALITY, endpoint=True)))
+
+
+def turn(pixels: np.ndarray, view: int) -> np.ndarray:
+    """One of the eight turned and mirrored views; view 0 is the image itself."""
+    return np.ascontiguousarray(np.rot90(pixels[::-1] if view % 8 > 3 else pixels, view))

@@ -1,0 +1,30 @@
+"""Pictures of where in a field the cellularity lies."""
+
+import numpy as np
+from PIL import Image, ImageColor
+
+from senolab.cellularity.scores import Score
+from senolab.store.images import resize
+
+TUMOUR_COLOUR = "#00e5a0"
+NUCLEUS_COLOURS = ("#1f77ff", "#00c853", "#ffd600")
+"""Lymphocyte, benign and malignant: blue, green and yellow, none of which H&E has."""
+_STRONGEST_TINT = 0.5
+
+
+def overlay(rgb: np.ndarray, map_percent: np.ndarray) -> np.ndarray:
+    """Tint a field green where its map says tumour."""
+    shares = Image.fromarray(np.clip(map_percent, 0, 100).astype(np.float32) / 100)
+    tint = np.asarray(shares.resize(rgb.shape[1::-1], Image.Resampling.BILINEAR))[..., None]
+    change = np.array(ImageColor.getrgb(TUMOUR_COLOUR), np.float32) - rgb
+    return (rgb + _STRONGEST_TINT * tint * change).astype(np.uint8)
+
+
+def explained(rgb: np.ndarray, score: Score) -> np.ndarray | None:
+    """The field with its classified nuclei or its map, where the head gives either."""
+    if (classes := score.nucleus_classes) is not None:
+        picture = resize(rgb, 2 * classes.shape[1], 2 * classes.shape[0]).copy()
+        for kind, colour in enumerate(NUCLEUS_COLOURS, 1):
+            picture[(classes == kind).repeat(2, 0).repeat(2, 1)] = ImageColor.getrgb(colour)
+        return picture
+    return None if score.map_percent is None else overlay(rgb, score.map_percent)

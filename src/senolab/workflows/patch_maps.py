@@ -1,0 +1,39 @@
+"""Predictions with a picture of each: where the cellularity lies, or the classified nuclei."""
+
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+from PIL import Image
+
+from senolab.cellularity.model import Model
+from senolab.cellularity.prediction import Prediction, predict_each
+from senolab.cellularity.scores import Score
+from senolab.errors import notify
+from senolab.report.field_map import explained
+from senolab.store.files import PathLike, replacing
+from senolab.store.images import read_image
+
+
+def map_patches(
+    images: PathLike | Iterable[PathLike],
+    maps: PathLike,
+    model: Model | PathLike = "starter",
+    *,
+    mpp: float = 0.5,
+    out: PathLike | None = None,
+    format: str = "senolab",
+) -> list[Prediction]:
+    """As `cellularity.predict`, also writing `NAME.map.png` for each image into `maps`."""
+    seen: Counter[str] = Counter()
+
+    def draw(image: Path, score: Score) -> None:
+        if (picture := explained(read_image(image), score)) is None:
+            notify("Some images get no map: they are empty, or the model's head gives none.")
+            return
+        seen[image.stem.casefold()] += 1
+        number = f"-{count}" if (count := seen[image.stem.casefold()]) > 1 else ""
+        with replacing(Path(maps, f"{image.stem}{number}.map.png")) as draft:
+            Image.fromarray(picture).save(draft, compress_level=1)
+
+    return predict_each(images, model, mpp, out, format, draw)
