@@ -88,11 +88,8 @@ class Slide:
     def _read_block(self, level: int, box: Box, width_px: int, height_px: int) -> np.ndarray:
         downsample = self._source.downsamples[level]
         width, height = (max(1, round((box[i + 2] - box[i]) / downsample)) for i in (0, 1))
-        image = self._source.region(level, box[0], box[1], (width, height))
-        factor = width // width_px
-        if factor > 1 and (width, height) == (factor * width_px, factor * height_px):
-            image = image.reduce(factor)  # as `resize` would, without two copies of the large image
-        return resize(np.asarray(image), width_px, height_px)
+        rgb = self._source.region(level, box[0], box[1], (width, height))
+        return resize(rgb, width_px, height_px)
 
 
 def _resolution(path: Path, recorded: tuple[float, ...], given: float | None) -> float:

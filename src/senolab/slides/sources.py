@@ -4,17 +4,20 @@ import math
 import warnings
 from pathlib import Path
 
+import numpy as np
 import openslide
 import tifffile
 from PIL import Image
 
 from senolab.errors import InputError
+from senolab.slides.jpeg_tiles import JpegLevel, jpeg_levels
 from senolab.store.images import read_image
 
 MAX_PLAIN_PX = 170_000_000
 MAX_DEEP_PLAIN_PX = 36_000_000
 """The limit for 16-bit images, which take several times the memory to convert."""
 _UM_AN_INCH = 25_400
+_PLAIN_TIFFS = ("aperio", "generic-tiff")
 
 
 def _on_white(image: Image.Image) -> Image.Image:
@@ -38,6 +41,7 @@ class ScannerFile:
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._direct: dict[int, JpegLevel] = {}
         try:
             self._slide = openslide.OpenSlide(path)
         except openslide.OpenSlideError as error:
@@ -59,17 +63,28 @@ class ScannerFile:
         for level, downsample in enumerate(self.downsamples):
             left, top = (max(0, side - 8 * downsample) for side in self.size_px)
             self.region(level, left, top, (8, 8))
+        if self.vendor in _PLAIN_TIFFS:
+            self._direct = self._levels_that_agree(jpeg_levels(path, self._slide.level_dimensions))
 
-    def region(self, level: int, left: float, top: float, size: tuple[int, int]) -> Image.Image:
+    def _levels_that_agree(self, levels: dict[int, JpegLevel]) -> dict[int, JpegLevel]:
+        """Take the short cut only where it is seen to give OpenSlide's own colours."""
+        if 0 not in levels:
+            return {}
+        left, top, width, height = box = levels[0].busiest_tile()
+        direct, usual = levels[0].read(*box), self.region(0, left, top, (width, height))
+        return levels if direct is not None and np.array_equal(direct, usual) else {}
+
+    def region(self, level: int, left: float, top: float, size: tuple[int, int]) -> np.ndarray:
         """Read `size` pixels of a level, from a corner given in slide pixels."""
         downsample = self.downsamples[level]
         # OpenSlide interpolates, and so blurs, unless the corner falls on a pixel of the level.
-        x, y = (
-            round(round((edge + offset) / downsample) * downsample)
-            for edge, offset in zip((left, top), self.offset_px, strict=True)
-        )
+        x = round((left + self.offset_px[0]) / downsample)
+        y = round((top + self.offset_px[1]) / downsample)
+        if level in self._direct and (rgb := self._direct[level].read(x, y, *size)) is not None:
+            return rgb
         try:
-            return _on_white(self._slide.read_region((x, y), level, size))
+            corner = round(x * downsample), round(y * downsample)
+            return np.asarray(_on_white(self._slide.read_region(corner, level, size)))
         except openslide.OpenSlideError as error:
             raise _damaged(self._path, error) from error
 
@@ -100,7 +115,7 @@ class PlainImage:
         self.size_px = self._image.size
         self.mpp = tuple(_UM_AN_INCH / dots if dots > 1 else 0.0 for dots in dpi)
 
-    def region(self, level: int, left: float, top: float, size: tuple[int, int]) -> Image.Image:
+    def region(self, level: int, left: float, top: float, size: tuple[int, int]) -> np.ndarray:
         left, top = round(left), round(top)
         width, height = self.size_px
         page = Image.new("RGB", size, "white")
@@ -109,7 +124,7 @@ class PlainImage:
             part = self._image.crop(box)
             part = _on_white(part.convert("RGBA")) if part.has_transparency_data else part
             page.paste(part.convert("RGB"), (box[0] - left, box[1] - top))
-        return page
+        return np.asarray(page)
 
     def close(self) -> None:
         self._image.close()

@@ -1,0 +1,77 @@
+from pathlib import Path
+
+import pytest
+
+from senolab.cases.manifest import read_manifest
+from senolab.errors import InputError, Notice
+
+
+@pytest.fixture
+def manifest(tmp_path):
+    def read(*lines, encoding="utf-8", **options):
+        (tmp_path / "manifest.csv").write_bytes("\r\n".join(lines).encode(encoding))
+        return read_manifest(tmp_path / "manifest.csv", **options)
+
+    return read
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252", "utf-16"])
+def test_a_manifest_as_windows_saves_it(manifest, tmp_path, encoding):
+    cases = manifest(
+        "Étude 12;;;;",
+        "Patient ID;Slide file;Outline;µm/px;Bed length (mm)",
+        r"007;scans\é.svs;beds\é.xml;0,25;12,5",
+        ";;;;",
+        "8;b.svs;;;",
+        "007;c.svs;;;",
+        encoding=encoding,
+    )
+    assert [(case.name, len(case.slides)) for case in cases] == [("007", 2), ("8", 1)]
+    slide = cases[0].slides[0]
+    assert (Path(slide.path), Path(slide.bed)) == (
+        tmp_path / "scans/é.svs",
+        tmp_path / "beds/é.xml",
+    )
+    assert (slide.mpp, cases[0].findings, cases[1].findings) == (0.25, {"bed_length_mm": 12.5}, {})
+
+
+def test_what_is_wrong_in_a_row_stays_with_its_case(manifest):
+    cases = manifest(
+        "case,slide,mpp,positive_nodes",
+        *("a,1.svs,20x,0", "b,,,0", "c,2.svs,,1", "c,3.svs,,2", "d,4.svs,,-1"),
+        *("e,5.svs,,0", "e,5.svs,,0", "f,6.svs,,0"),
+    )
+    problems = [" ".join([*(s.problem for s in c.slides), *c.problems.values()]) for c in cases]
+    expected = ["'20x' is not a number", "names no slide", "as 1, 2", "is -1", "listed twice"]
+    assert all(part in problem for part, problem in zip(expected, problems, strict=False))
+    assert problems[-1] == ""
+
+
+def test_every_slide_gets_a_safe_folder_of_its_own(manifest):
+    rows = ["../..,x/1.svs", "../..,y/1.svs", "A,1.svs", "a,1.svs", "乳腺,片.svs", "CON,1.svs"]
+    folders = [slide.folder for case in manifest("case,slide", *rows) for slide in case.slides]
+    assert len({folder.lower() for folder in folders}) == len(rows)
+    assert all(Path(folder).parent == Path("slides") and "." not in folder for folder in folders)
+
+
+def test_likely_slips_are_noted(manifest):
+    with pytest.warns(Notice, match="'T-1' and 't1' are taken as two cases"):
+        manifest("case,slide", "T-1,a.svs", "t1,b.svs")
+    with pytest.warns(Notice, match="not used: 'Umriss'"):
+        manifest("case,slide,Umriss", "1,a.svs,a.xml")
+    assert (
+        manifest("case,slide,Umriss", "1,a.svs,a.xml", columns={"bed": "umriss"})[0].slides[0].bed
+    )
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        (["case,scan", "1,a.svs"], "no column 'slide'"),
+        (["case,slide", "1,a.svs", ",b.svs"], "row 3: case is blank"),
+        (["case,slide", *["1,a.svs"] * 100_001], "over 100,000 slides"),
+    ],
+)
+def test_refusals(manifest, lines, message):
+    with pytest.raises(InputError, match=message):
+        manifest(*lines)
