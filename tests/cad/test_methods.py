@@ -24,7 +24,8 @@ def with_gaps(candidates):
 
 
 @pytest.fixture(scope="module")
-def training(known):
+def training():
+    known = cad.generate_candidates(50, cancers=20, rows=500, features=6)
     return Training.of(with_gaps(known), Settings(), [])
 
 
@@ -34,9 +35,8 @@ def test_a_method_ranks_new_patients_and_survives_storing(training, name):
     ranker = training.fit(METHODS[name]).ranker
     scores = ranker.score(new.without_truth())
     shuffled = new.with_scores(np.random.default_rng(0).permutation(scores))
-    assert (
-        cad.froc(new.with_scores(scores), against=shuffled, resamples=200).difference.area.low > 0
-    )
+    result = cad.froc(new.with_scores(scores), against=shuffled, resamples=200)
+    assert result.difference.area.low > 0
     arrays = {}
     allowed = [cls for method in METHODS.values() for cls in method.stores]
     assert (unpack(pack(ranker, arrays), arrays, allowed).score(new) == scores).all()

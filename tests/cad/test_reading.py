@@ -25,6 +25,13 @@ def test_one_table_saved_in_several_ways(table, text):
     np.testing.assert_equal(candidates.features, [[1.5, np.nan], [2.25, 7], [-3, 8]])
 
 
+def test_a_side_view_or_id_typed_in_two_ways_is_one_or_is_noticed(table):
+    path = table("patient,side,view|\u00e9,Left,cc.|e\u0301,L,CC|07,r,M-L-O|7,RIGHT,mlo")
+    with pytest.warns(Notice, match="'07' and '7' count as two patients"):
+        columns = cad.read_candidates(path).columns
+    assert [len(set(columns[name])) for name in ("patient", "side", "view")] == [3, 2, 2]
+
+
 def test_a_workbook_reads_like_text(tmp_path, known):
     known.save(tmp_path / "table.xlsx", features=True)
     assert openpyxl.load_workbook(tmp_path / "table.xlsx").active.max_row == len(known) + 1
@@ -44,6 +51,7 @@ def test_ids_text_scores_and_ignored_columns_are_no_features(table):
     ("text", "message"),
     [
         (PLAIN + "|8,0,5,big,8", "row 5: size 'big' is not a number.*--ignore"),
+        (PLAIN + "|8,0,5,(2),8" * 5, "row 5: size '.2.' is not a number"),
         (PLAIN + "|8,0,5,inf,8", "row 5: size 'inf' is infinite"),
         (PLAIN + "|8,0,5,1e200,8", "row 5: size '1e200' is past the limit"),
         (PLAIN + "|8,2,5,1,8", "row 5: label '2' is not a label"),

@@ -1,16 +1,19 @@
 """What the cells of a candidate table mean: ids, labels, lesions, sides and features."""
 
 import re
+import unicodedata
 
 import numpy as np
 
-from senolab.errors import InputError
+from senolab.errors import InputError, notify
 from senolab.store.numerals import BLANKS
-from senolab.store.tables import Table
+from senolab.store.tables import Table, header_key
 
 MAX_ID_CHARACTERS = 300
 MAX_MAGNITUDE = 1e100
 
+_TEXT_CELLS_PER_NUMBER = 9
+"""A column with more text than this is text, and no feature with faults in it."""
 _YES = {"1", "+1", "true", "yes", "y", "positive", "pos", "tp", "malignant", "cancer"}
 _NO = {"0", "-1", "false", "no", "n", "negative", "neg", "fp", "benign", "normal"}
 
@@ -20,7 +23,22 @@ def read_ids(table: Table, name: str, blank_ok: bool = False) -> np.ndarray:
     if len(longest := max(ids, key=len)) > MAX_ID_CHARACTERS:
         problem = f"is past the limit of {MAX_ID_CHARACTERS} characters. Shorten it"
         raise table.refusal(ids.index(longest), name, problem)
-    return np.array(ids)
+    # Systems differ in whether é is one character or two.
+    return np.array([unicodedata.normalize("NFC", text) for text in ids])
+
+
+def read_patients(table: Table) -> np.ndarray:
+    """Patient ids, with a notice where one patient seems to be spelled in two ways."""
+    ids, spellings = read_ids(table, "patient"), dict[str, str]()
+    for text in np.unique(ids).tolist():
+        key = re.sub(r"^0+|\s|\.0$", "", unicodedata.normalize("NFKC", text).casefold())
+        if (other := spellings.setdefault(key, text)) != text:
+            notify(
+                f"{table.path}: {other!r} and {text!r} count as two patients. If they are one, "
+                "spell each patient's id in one way."
+            )
+            break
+    return ids
 
 
 def read_labels(table: Table) -> np.ndarray:
@@ -44,8 +62,9 @@ def read_lesions(table: Table) -> np.ndarray:
 
 def read_view(table: Table, name: str) -> np.ndarray:
     """A side or a view, spelled one way."""
-    words = _words(table, name)
-    return np.strings.upper(np.select([words == "left", words == "right"], ["l", "r"], words))
+    words, index = np.unique(_words(table, name), return_inverse=True)
+    keys = (word if word.lstrip("-").isdecimal() else header_key(word) for word in words.tolist())
+    return np.array([{"left": "l", "right": "r"}.get(key, key).upper() for key in keys])[index]
 
 
 def read_measures(table: Table, column: str | int) -> np.ndarray:
@@ -64,7 +83,7 @@ def read_feature(table: Table, place: int) -> np.ndarray | None:
     except InputError as error:
         problems: dict[int, str] = {}
         values = table.numbers(place, blank_ok=True, infinite_ok=True, problems=problems)
-        if len(problems) > (~np.isnan(values)).sum():
+        if len(problems) > _TEXT_CELLS_PER_NUMBER * (~np.isnan(values)).sum():
             return None
         raise InputError(
             f"{error} A feature's cells are numbers or blank; if this column is no feature, give "

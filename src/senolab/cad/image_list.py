@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from senolab.cad.cells import read_ids
+from senolab.cad.cells import read_ids, read_patients
 from senolab.store.files import PathLike
 from senolab.store.table_writer import write_table
 from senolab.store.tables import IMAGE, PATIENT, read_table
@@ -46,7 +46,7 @@ def read_image_list(path: PathLike, columns: Mapping[str, str] | None = None) ->
     synonyms = {n: (columns[n], *s) if n in columns else s for n, s in _SYNONYMS.items()}
     table = read_table(path, synonyms)
     table.require("patient", "image")
-    patient, image = read_ids(table, "patient"), read_ids(table, "image")
+    patient, image = read_patients(table), read_ids(table, "image")
     seen = set()
     for row, pair in enumerate(zip(patient.tolist(), image.tolist(), strict=True)):
         if pair in seen:

@@ -100,7 +100,9 @@ def _open(
 
 
 def _identities(table: Table) -> dict[str, np.ndarray]:
-    known = {name: cells.read_ids(table, name) for name in ("patient", "image") if table.has(name)}
+    known = {"patient": cells.read_patients(table)}
+    if table.has("image"):
+        known["image"] = cells.read_ids(table, "image")
     if table.has("lesion"):
         known["lesion"] = cells.read_lesions(table)
     return known
