@@ -39,6 +39,21 @@ def test_noise_gives_neither_a_class_nor_a_complete_response(scored, case_of, fa
     assert row["possible_classes"] == "RCB-0;RCB-I"
 
 
+def test_the_interval_allows_for_tumour_under_the_detection_limit(scored, case_of):
+    slide = scored(np.zeros((30, 30)))
+    slide.fields["raw_percent"] = 1.9
+    outcome = case_of(slide).result().outcome
+    assert outcome.bed == slide.estimate
+    assert (outcome.bed.tumour_detected, outcome.bed.high_percent > 1.9) == (False, True)
+    assert outcome.possible_classes == ("RCB-0", "RCB-I", "RCB-II")
+
+
+def test_a_few_fields_well_above_the_limit_are_tumour(scored, case_of):
+    percent = np.zeros((30, 30))
+    percent[0, :10] = 15
+    assert case_of(scored(percent)).result().state == "unreviewed"
+
+
 def test_one_plain_focus_in_a_large_bed_is_tumour(scored, case_of):
     percent = np.zeros((100, 100))
     percent[5, 5] = 60

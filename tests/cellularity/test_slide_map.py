@@ -10,7 +10,7 @@ from shapely.affinity import scale
 
 from senolab import cellularity
 from senolab.cellularity.phantom_slide import write_phantom_slide
-from senolab.cellularity.phantoms import draw_phantom
+from senolab.cellularity.phantoms import draw_phantom, write_phantoms
 from senolab.cellularity.slide_map import find_bed, map_open_slide
 from senolab.errors import Notice
 from senolab.features.drawing import draw_tumour_free
@@ -60,17 +60,32 @@ def test_a_field_on_the_edge_counts_only_for_its_part_inside(model, tmp_path):
     assert right.cellularity_percent < 5
 
 
-@pytest.mark.parametrize("tumour", ["none", "spread thinly", "in two fields"])
-def test_one_percent_is_detected_and_none_is_not(model, tmp_path, tumour):
-    percent = np.full((6, 6), float(tumour == "spread thinly"))
-    if tumour == "in two fields":
-        percent[2, 2:4] = 18
-    slide = write_phantom_slide(tmp_path / "a.tif", percent, variants=6)
-    result = cellularity.map_slide(
-        slide.path, model, outlined(shapely.box(0, 0, 3072, 3072), tmp_path)
-    )
-    assert result.tumour_detected == (tumour != "none")
-    assert ("no tumour detected" in str(result)) == (tumour == "none")
+def bed_with(model, folder, fields, percent):
+    """A bed of 50 fields, of which some hold tumour."""
+    grid = np.where(np.arange(50) < fields, percent, 0).reshape(5, 10)
+    slide = write_phantom_slide(folder / "a.tif", grid, variants=6)
+    return cellularity.map_slide(slide.path, model, outlined(shapely.box(0, 0, 5120, 2560), folder))
+
+
+def test_a_tumour_free_bed_has_no_tumour_detected(model, tmp_path):
+    result = bed_with(model, tmp_path, 0, 0)
+    assert not result.tumour_detected
+    assert "no tumour detected" in str(result)
+
+
+def test_one_percent_in_one_focus_is_detected(model, tmp_path):
+    assert bed_with(model, tmp_path, 1, 50).tumour_detected
+
+
+@pytest.mark.slow
+def test_one_percent_is_detected_however_it_is_spread(tmp_path):
+    """The small shared model counts a field only from 3%, so this trains a better one."""
+    labels = write_phantoms(tmp_path / "patches", range(12), 4, size_px=256)
+    patches = cellularity.read_patches(labels, masks=labels.parent / "masks")
+    model = cellularity.train(patches, cellularity.make_recipe("fast"))
+    beds = [bed_with(model, tmp_path, *spread) for spread in ((0, 0), (5, 10), (10, 5), (50, 1))]
+    assert [bed.tumour_detected for bed in beds] == [False, True, True, True]
+    assert all(bed.low_percent < 1 < bed.high_percent for bed in beds[1:])
 
 
 def test_glass_fat_and_scar_are_zero_and_stay_in_the_bed(model, tmp_path):

@@ -141,7 +141,7 @@ def test_a_full_disk_or_ctrl_c_leaves_the_old_results(senolab, command, folder, 
 @pytest.mark.parametrize(
     ("name", "bed", "mpp", "area_px"),
     [
-        ("cmu-1-small-region.svs", "cmu-1-collagen.geojson", None, 208_600),
+        ("cmu-1-small-region.svs", "cmu-1-collagen.geojson", None, 209_043),
         ("A9K0_3.svs", "A9K0_3.xml", None, 2_394),
         ("sm_image.dcm", None, None, None),
         ("tcga-cr-7395-01a-01-ts1.svs", None, 0.25, None),

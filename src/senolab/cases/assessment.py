@@ -97,8 +97,8 @@ class CaseResult:
 
 
 def pool(slides: list[CorrectedSlide]) -> BedEstimate:
-    percent, area, certain = map(np.concatenate, zip(*(s.parts() for s in slides), strict=True))
-    return slides[0].original.model.uncertainty.bed(percent, area, certain)
+    parts = map(np.concatenate, zip(*(slide.parts() for slide in slides), strict=True))
+    return slides[0].original.model.uncertainty.bed(*parts)
 
 
 def outcome_of(bed: BedEstimate, findings: dict[str, float | None]) -> Outcome:
@@ -134,7 +134,7 @@ def with_areas(result: CaseResult, slides: list[CorrectedSlide]) -> CaseResult:
     """Add the bed's area, and the flags of those parts for which the model still speaks."""
     area_mm2, flagged_mm2, by_flag = 0.0, 0.0, dict[str, float]()
     for slide in slides:
-        area_mm2 += float(slide.parts()[1].sum())
+        area_mm2 += slide.area_mm2
         any_mm2, each_mm2 = flagged_areas(slide.fields, slide.share * slide.original.field_mm2)
         flagged_mm2 += any_mm2
         for flag, mm2 in each_mm2.items():

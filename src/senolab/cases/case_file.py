@@ -174,7 +174,7 @@ class CaseFile:
                     f"{facts.name} and {copy.name} are the same scan, with beds that overlap. "
                     "Remove one row."
                 )
-        if not self.failures and not any(slide.parts()[1].sum() for slide in slides.values()):
+        if not self.failures and not any(slide.area_mm2 for slide in slides.values()):
             yield "The case has no bed. Draw one."
 
 

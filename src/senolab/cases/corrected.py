@@ -88,14 +88,22 @@ class CorrectedSlide:
         cured = ("no-outline", "no-tissue") if self.is_outlined else ()
         return [flag for flag in self.original.slide_flags if flag not in cured]
 
-    def parts(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each part's percent, its area in mm², and whether a pathologist set it."""
+    @property
+    def area_mm2(self) -> float:
+        """Of the bed, less what was excluded."""
+        return float(self.parts()[1].sum())
+
+    def parts(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """Each part's percent, area in mm², whether a pathologist set it, and raw percent."""
         regions = [region for region in self.regions if region.percent is not None]
         pixel_mm2 = (self.original.slide.mpp / 1000) ** 2
         percent = np.append(self.percent, np.array([r.percent for r in regions], float))
         areas = [region.area.area * pixel_mm2 for region in regions]
         area = np.append(self.share * self.original.field_mm2, areas)
-        return percent, area, np.arange(len(area)) >= len(self.share)
+        # What is left of a field whose tumour was cut away does not have that field's score.
+        raw = np.where(self.fields["percent"] > 0, self.percent, self.fields["raw_percent"])
+        is_set = np.arange(len(area)) >= len(self.share)
+        return percent, area, is_set, np.append(raw, percent[is_set])
 
     def with_region(self, change: Change) -> "CorrectedSlide":
         drawn = area_of(change.detail, self.original.field_px)

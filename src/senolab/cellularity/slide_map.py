@@ -106,7 +106,9 @@ class SlideMap:
 
     @cached_property
     def estimate(self) -> BedEstimate:
-        return self.model.uncertainty.bed(self.fields["percent"], self.area_mm2)
+        return self.model.uncertainty.bed(
+            self.fields["percent"], self.area_mm2, raw_percent=self.fields["raw_percent"]
+        )
 
     @property
     def cellularity_percent(self) -> float:

@@ -51,9 +51,16 @@ class Uncertainty:
         return from_angle(angle - self.patch_margin), from_angle(angle + self.patch_margin)
 
     def bed(
-        self, percent: ArrayLike, area: ArrayLike, certain: ArrayLike | None = None
+        self,
+        percent: ArrayLike,
+        area: ArrayLike,
+        certain: ArrayLike | None = None,
+        raw_percent: ArrayLike | None = None,
     ) -> BedEstimate:
-        """Pool fields by area. Those marked `certain` were set by a pathologist."""
+        """Pool fields by area. Those marked `certain` were set by a pathologist.
+
+        With `raw_percent`, the interval's top allows for tumour under the detection limit.
+        """
         values, weights = np.asarray(percent, float), np.asarray(area, float)
         if not weights.sum() > 0:
             return BedEstimate(0.0, 0.0, 100.0, False)
@@ -64,9 +71,10 @@ class Uncertainty:
         own_variance = max(0, self.patch_margin**2 - self.shared_margin**2)
         own_variance *= (weights[modelled] ** 2).sum() / (weights[modelled].sum() ** 2 or 1)
         margin = np.sqrt(self.shared_margin**2 + own_variance)
+        most = values if raw_percent is None else np.where(values > 0, values, raw_percent)
         low, high = (
-            float(np.where(fixed, values, from_angle(to_angle(values) + shift)) @ weights)
-            for shift in (-margin, margin)
+            float(np.where(fixed, values, from_angle(to_angle(start) + shift)) @ weights)
+            for start, shift in ((values, -margin), (most, margin))
         )
         mean = min(100.0, float(values @ weights))
         found = bool((values * weights)[fixed].any()) or self._beyond_noise(values[modelled])
@@ -75,8 +83,16 @@ class Uncertainty:
     def _beyond_noise(self, values: np.ndarray) -> bool:
         from scipy.special import bdtrc
 
-        # A field far above the limit is no false alarm, however many empty ones surround it.
-        plain = from_angle(to_angle(self.detection_limit_percent) + 2 * self.patch_margin)
-        positives = int((values > 0).sum())
-        by_chance = bdtrc(positives - 1, len(values), self.false_alarm_rate) if positives else 1
-        return bool(by_chance < _DETECTION_P or (values > plain).any())
+        def too_many_above(percent: float, rate: float) -> bool:
+            count = int((values > percent).sum())
+            return count > 0 and bdtrc(count - 1, len(values), rate) < _DETECTION_P
+
+        # Few false alarms are a whole margin above the limit. A field that is two above it is
+        # none, however many empty ones surround it.
+        steps = np.array([1, 2]) * self.patch_margin
+        clear, plain = from_angle(to_angle(self.detection_limit_percent) + steps)
+        return bool(
+            too_many_above(0, self.false_alarm_rate)
+            or too_many_above(clear, self.false_alarm_rate * (1 - COVERAGE))
+            or (values > plain).any()
+        )

@@ -18,7 +18,7 @@ def write_case_report(case: CaseFile, result: CaseResult) -> None:
         {
             "folder": case.case.slides[place].folder,
             "original": slide.original,
-            "area_mm2": slide.parts()[1].sum(),
+            "area_mm2": slide.area_mm2,
             "drawing": heat_drawing(slide),
             "suspicious": _suspicious(slide),
         }
