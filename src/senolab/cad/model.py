@@ -127,7 +127,7 @@ def load_model(path: PathLike) -> Model:
         if not isinstance(model, Model):
             raise TypeError("the file holds something else")
         _score_a_blank(model)
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise InputError(
             f"{path} is damaged, or holds a method that this senolab lacks. Upgrade senolab, or "
             "train the model again."
