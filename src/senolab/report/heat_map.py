@@ -21,6 +21,7 @@ from senolab.slides.reader import Box, Slide
 from senolab.slides.shapes import Area, rings_of
 
 _BACKDROP_PX = 800
+_PLAIN_FILLS = {None: "#d0d4da", 0.0: "white"}
 
 
 def palette() -> list[str]:
@@ -45,13 +46,16 @@ def _scale_bar(view: Box, mpp: float) -> tuple[float, str]:
 
 
 def _grid(fields: np.ndarray, percent: np.ndarray, field_px: int) -> tuple[np.ndarray, Box]:
-    """A value for each field of the bed's bounding box, and that box."""
+    """A value for each field of the bed's bounding box, and that box.
+
+    Fields at 0 are left clear, so that a lone positive one stands out.
+    """
     if not len(fields):
         return np.full((1, 1), np.nan), (0, 0, field_px, field_px)
     left, top = int(fields["column"].min()), int(fields["row"].min())
     right, bottom = int(fields["column"].max()) + 1, int(fields["row"].max()) + 1
     grid = np.full((bottom - top, right - left), np.nan)
-    grid[fields["row"] - top, fields["column"] - left] = percent
+    grid[fields["row"] - top, fields["column"] - left] = np.where(percent > 0, percent, np.nan)
     return grid, (left * field_px, top * field_px, right * field_px, bottom * field_px)
 
 
@@ -90,7 +94,7 @@ def heat_map(result: SlideMap, slide: Slide) -> Figure:
     axes.add_artist(
         AnchoredSizeBar(axes.transData, length_px, label, "lower left", size_vertical=thickness_px)
     )
-    figure.colorbar(heat, ax=axes, shrink=0.7, label="Cellularity, %")
+    figure.colorbar(heat, ax=axes, shrink=0.7, label="Cellularity, % (fields at 0 are clear)")
     area = "tumour bed" if result.outline else "detected tissue, not a tumour bed"
     name = result.slide.name.encode("latin-1", "replace").decode("latin-1")  # what the font has
     axes.set_title(plain(f"{name[:50]}: {area}"), fontsize=11)
@@ -117,7 +121,7 @@ def heat_drawing(slide: CorrectedSlide) -> dict[str, Any]:
         "image": "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode(),
         "bed": path(slide.bed),
         "regions": [
-            (path(r.area), "#d0d4da" if r.percent is None else colours[round(r.percent)])
+            (path(r.area), _PLAIN_FILLS.get(r.percent) or colours[round(r.percent or 0)])
             for r in slide.regions
         ],
         "bar": _scale_bar(view, facts.mpp),

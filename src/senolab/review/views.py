@@ -13,6 +13,7 @@ from senolab.cases.corrected import CorrectedSlide
 from senolab.cases.run import safe_name
 from senolab.cellularity.scores import FLAGS
 from senolab.cellularity.slide_fields import most_suspicious
+from senolab.cellularity.slide_map import format_percent
 from senolab.report.heat_map import palette
 from senolab.slides.shapes import Area, rings_of
 
@@ -101,7 +102,7 @@ def _slide(place: int, slide: CorrectedSlide) -> dict[str, Any]:
     recounted = np.flatnonzero(np.abs(slide.percent - records["percent"]) > 0).tolist()
     return {
         "place": place,
-        "name": facts.name,
+        "label": _label(slide),
         "scan": facts.fingerprint,
         "size_px": facts.size_px,
         "mpp": facts.mpp,
@@ -117,6 +118,13 @@ def _slide(place: int, slide: CorrectedSlide) -> dict[str, Any]:
         "remainders": {index: float(slide.percent[index]) for index in recounted},
         "tours": _tours(slide),
     }
+
+
+def _label(slide: CorrectedSlide) -> str:
+    percent, area = slide.parts()[:2]
+    if len(slide.unscored) or not area.sum():
+        return slide.original.slide.name
+    return f"{slide.original.slide.name}, {format_percent(np.average(percent, weights=area))}"
 
 
 def _fields_key(slide: CorrectedSlide) -> str:

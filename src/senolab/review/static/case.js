@@ -4,7 +4,7 @@ import { address, get, post } from "./api.js";
 import { byId, element, say, typedNumber } from "./dom.js";
 import { HeatMap } from "./heat.js";
 import { listenForKeys } from "./keys.js";
-import { showFindings, showPanel } from "./panel.js";
+import { showFindings, showPanel, showSigning } from "./panel.js";
 import { Selection } from "./selection.js";
 import { Viewer } from "./viewer.js";
 
@@ -38,7 +38,7 @@ async function show(mine, shown) {
   byId("case").hidden = false;
   if (!viewer) start();
   const slide = shown.slides.find(({ place }) => place === mine.place) ?? shown.slides[0];
-  const options = shown.slides.map(({ place, name }) => element("option", { value: place }, name));
+  const options = shown.slides.map(({ place, label }) => element("option", { value: place }, label));
   byId("slide").replaceChildren(...options);
   if (slide) await showSlide(mine, slide);
   else viewer.close();
@@ -142,6 +142,7 @@ async function signOrReopen() {
   if (visit.shown.sign_off) return change((shown) => shown.sign_off && undoLast(shown));
   byId("signer").value = byId("author").value;
   byId("no-tumour").checked = false;
+  showSigning(visit.shown);
   byId("sign-dialog").showModal();
   byId("signer").focus();
 }
@@ -189,6 +190,7 @@ function start() {
   byId("undo").onclick = undo;
   byId("next").onclick = nextCase;
   byId("sign").onclick = signOrReopen;
+  byId("no-tumour").onchange = () => showSigning(visit.shown);
   byId("sign-cancel").onclick = () => byId("sign-dialog").close();
   byId("slide").onchange = ({ target }) => {
     const [mine, place] = [visit, Number(target.value)];

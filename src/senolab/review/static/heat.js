@@ -26,6 +26,13 @@ export function stroke(pen, path, colour, view) {
   }
 }
 
+export function erase(pen, path) {
+  pen.save();
+  Object.assign(pen, { globalCompositeOperation: "destination-out", globalAlpha: 1, fillStyle: BED });
+  pen.fill(path, "evenodd");
+  pen.restore();
+}
+
 export class HeatMap {
   constructor(slide, fields, palette) {
     Object.assign(this, { slide, fields, palette });
@@ -98,17 +105,15 @@ export class HeatMap {
       pen.drawImage(this.grid, ...cells, ...cells.map((count) => count * this.side));
     }
     for (const { path, percent } of this.regions) {
-      pen.globalCompositeOperation = "destination-out";
-      pen.globalAlpha = 1;
-      pen.fillStyle = BED;
-      pen.fill(path, "evenodd");
+      erase(pen, path);
       if (percent === 0) continue;
-      pen.globalCompositeOperation = "source-over";
-      pen.globalAlpha = opacity;
       pen.fillStyle = percent === null ? EXCLUDED : this.palette[Math.round(percent)];
       pen.fill(path, "evenodd");
     }
     pen.restore();
+  }
+
+  paintOutlines(pen, view) {
     stroke(pen, this.bed, BED, view);
     for (const { path, percent } of this.regions) {
       stroke(pen, path, percent === null ? EXCLUDED : CORRECTED, view);

@@ -22,14 +22,21 @@ export function showPanel(shown, slideNotes) {
   byId("undo").disabled = shown.last_change === null || Boolean(shown.sign_off);
   byId("sign").disabled = !shown.can_sign;
   byId("sign").textContent = shown.sign_off ? "Reopen" : "Sign off";
+  showSigning(shown);
+}
 
+export function showSigning(shown) {
   const { cellularity, rcb, bed } = shown.outcome;
+  let result = `Cellularity ${cellularity}, ${rcb === "–" ? "no RCB" : rcb}`;
+  if (!bed?.tumour_detected) result = "No tumour detected";
+  if (byId("no-tumour").checked) result = "No residual invasive tumour: cellularity 0%";
   byId("sign-title").textContent = `Sign off ${shown.name}`;
-  byId("sign-result").textContent = bed?.tumour_detected
-    ? `Cellularity ${cellularity}, ${rcb === "–" ? "no RCB" : rcb}`
-    : "No tumour detected";
+  byId("sign-result").textContent = result;
   showNotes("sign-notes", [...shown.notes, shown.caveat]);
   byId("no-tumour").required = !bed?.tumour_detected;
+  byId("no-tumour-text").textContent = bed?.tumour_detected
+    ? "Overrule this result: the bed holds no residual invasive tumour."
+    : "I confirm that the bed holds no residual invasive tumour.";
 }
 
 // What the user is in the middle of typing is left alone, unless `everyOne` is asked for.

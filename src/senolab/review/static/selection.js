@@ -12,6 +12,7 @@ export class Selection {
   #points = null;
   #isFreehand = false;
   #tours = {};
+  #pointer = null;
 
   constructor(viewer) {
     this.viewer = viewer;
@@ -33,6 +34,8 @@ export class Selection {
       if (event.quick && !this.isDrawing && !this.#isFreehand) this.#click(point);
     });
     byId("pixels").addEventListener("pointermove", (event) => this.#hover(event));
+    byId("pixels").addEventListener("pointerleave", () => this.#hover(null));
+    viewer.onPaint = () => this.#readOut();
   }
 
   get isDrawing() {
@@ -111,12 +114,21 @@ export class Selection {
   }
 
   #hover(event) {
-    if (!this.viewer.heat) return;
     const { left, top } = byId("pixels").getBoundingClientRect();
-    const point = this.viewer.slidePoint({ x: event.clientX - left, y: event.clientY - top });
-    const [x, y] = point.map(Math.round);
-    byId("readout").textContent = `x ${x}, y ${y} · ${this.viewer.heat.describePoint(...point)}`;
-    if (this.#points?.length) this.#highlight(pathOf([[...this.#points.flat(), ...point]], false));
+    this.#pointer = event && { x: event.clientX - left, y: event.clientY - top };
+    const point = this.#readOut();
+    if (point && this.#points?.length) {
+      this.#highlight(pathOf([[...this.#points.flat(), ...point]], false));
+    }
+  }
+
+  // Shows what lies under the pointer, and returns its point on the slide.
+  #readOut() {
+    const { heat } = this.viewer;
+    const point = heat && this.#pointer && this.viewer.slidePoint(this.#pointer);
+    const [x, y] = point?.map(Math.round) ?? [];
+    byId("readout").textContent = point ? `x ${x}, y ${y} · ${heat.describePoint(...point)}` : "";
+    return point;
   }
 
   #setDrawing(isOn) {
@@ -127,7 +139,7 @@ export class Selection {
   }
 
   #highlight(path) {
-    this.viewer.highlight = path;
+    Object.assign(this.viewer, { highlight: path, isHighlightBare: Boolean(this.chosen) });
     this.viewer.paint();
   }
 }

@@ -1,7 +1,7 @@
 // The deep-zoom view, with the heat map and a scale bar over it.
 
 import { byId, say } from "./dom.js";
-import { stroke } from "./heat.js";
+import { erase, stroke } from "./heat.js";
 
 const SELECTED = "#00b7ff";
 const UM_AT_1X = 10; // a pixel at 20× is 0.5 µm
@@ -9,6 +9,8 @@ const UM_AT_1X = 10; // a pixel at 20× is 0.5 µm
 export class Viewer {
   heat = null;
   highlight = null;
+  isHighlightBare = false; // without the heat map, so that its tissue can be judged
+  onPaint = () => {};
 
   constructor() {
     this.zoomer = OpenSeadragon({
@@ -59,6 +61,7 @@ export class Viewer {
   close() {
     this.heat = this.highlight = null;
     this.zoomer.close();
+    byId("readout").textContent = "";
     this.paint();
   }
 
@@ -107,8 +110,14 @@ export class Viewer {
     pen.scale(devicePixelRatio, devicePixelRatio);
     pen.transform(view.scale, 0, 0, view.scale, view.left, view.top);
     this.heat.paint(pen, view, byId("opacity").value / 100);
+    if (this.highlight && this.isHighlightBare) erase(pen, this.highlight);
+    this.heat.paintOutlines(pen, view);
     if (this.highlight) stroke(pen, this.highlight, SELECTED, view);
+    const [own, overview] = [canvas, this.zoomer.navigator.element].map((e) => e.getBoundingClientRect());
+    pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+    pen.clearRect(overview.left - own.left, overview.top - own.top, overview.width, overview.height);
     showScale(this.heat.slide.mpp / view.scale);
+    this.onPaint();
   }
 }
 
