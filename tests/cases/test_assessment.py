@@ -92,6 +92,7 @@ def test_the_flagged_share_is_by_area(scored, case_of):
     result = case_of(scored([[9, 9, 9]], shapely.box(0, 0, 250, 100), flags=flags)).result()
     assert result.flagged_percent == pytest.approx(60)
     assert result.flags == ("blurred", "pen")
+    assert "marked with pen" in case_row(result)["note"]
 
 
 def test_cases_most_in_need_of_a_look_come_first(scored, case_of):

@@ -37,5 +37,5 @@ def test_a_field_has_its_size_at_any_resolution(mpp, side_px):
 
 
 def test_a_bed_past_the_limit_is_refused():
-    with pytest.raises(InputError, match="1,000,000 fields"):
+    with pytest.raises(InputError, match="250,000 fields"):
         tile(shapely.box(0, 0, 1e8, 1e8), 512)

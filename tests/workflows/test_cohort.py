@@ -138,6 +138,13 @@ def test_bad_slides_stop_nothing_and_leave_their_cases_incomplete(cohort, folder
         assert cause in cases[name]["note"]
 
 
+def test_one_slide_that_would_crash_gets_a_message(senolab, tmp_path):
+    crashing_slide(tmp_path / "crash.tif")
+    run = senolab("slide", tmp_path / "crash.tif", "--out", tmp_path / "out")
+    assert run.status == 2
+    assert "crash.tif" in run.err
+
+
 def test_the_check_lists_every_problem_at_once(cohort, folder, finished, bad_rows):
     run = cohort("--check")
     problems = " ".join(run.json["problems"])

@@ -7,6 +7,7 @@ import numpy as np
 from senolab.cases.changes import Change
 from senolab.cases.corrected import CorrectedSlide
 from senolab.cellularity.rcb import CLASSES, Burden, residual_cancer_burden
+from senolab.cellularity.scores import FLAGS
 from senolab.cellularity.slide_fields import flagged_areas
 from senolab.cellularity.slide_map import NOTABLE_FLAG_PERCENT, SLIDE_FLAGS, format_percent
 from senolab.cellularity.uncertainty import BedEstimate
@@ -79,9 +80,12 @@ class CaseResult:
     def notes(self) -> list[str]:
         outdated = "The results have changed since the review. Check it, and sign off again."
         notes = [*self.problems, outdated * (self.state == OUTDATED), self.outcome.note]
-        return [note for note in notes if note] + [
-            SLIDE_FLAGS[flag] for flag in self.flags if flag in SLIDE_FLAGS
-        ]
+        notes += [SLIDE_FLAGS.get(f) or f"Part of the bed {FLAGS.get(f, f)}." for f in self.flags]
+        return [note for note in notes if note]
+
+    def __str__(self) -> str:
+        flags = f"; flags: {', '.join(self.flags)}" if self.flags else ""
+        return f"{self.case}: {self.outcome} [{self.state}{flags}]"
 
     @property
     def urgency(self) -> tuple[float, ...]:

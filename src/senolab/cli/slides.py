@@ -65,7 +65,11 @@ def slide(
         weights=weights,
         device=device,
     )
-    show(as_json, result.summary(), f"{result}\nReport: {out / 'report.html'}")
+    show(
+        as_json,
+        result.summary(),
+        f"{result}\nWrote {out / 'report.html'}; senolab review opens this folder.",
+    )
 
 
 @app.command()

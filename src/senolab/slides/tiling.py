@@ -9,7 +9,7 @@ import shapely
 from senolab.errors import InputError
 from senolab.slides.shapes import Area, areal, rings_of
 
-MAX_GRID_FIELDS = 1_000_000
+MAX_GRID_FIELDS = 250_000
 _SNAP = 0.03
 CELLS = 16
 """A field is divided into this many cells a side, to say which parts of it count."""

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
-from senolab.cases.run import SlideEntry
+from senolab.cases.run import RUN, SlideEntry
 from senolab.errors import InputError, notify
-from senolab.workflows.slide_process import Answer, Setup, score_alone
+from senolab.threads import thread_count
+from senolab.workflows.slide_process import Answer, Setup, SlideProcess
 
 
 @contextmanager
@@ -27,6 +29,17 @@ def connected(scheduler: str) -> Iterator[Any]:
         yield client
 
 
+def _score_on_worker(setup: Setup, entry: SlideEntry) -> Answer:
+    """Its own child keeps a slide that crashes from taking down one worker after another."""
+    from distributed import get_worker
+
+    if not Path(setup.folder, RUN).exists():
+        return Answer(problem=f"A Dask worker cannot see {setup.folder}. Use a shared folder.")
+    threads = max(1, thread_count() // get_worker().state.nthreads)
+    with SlideProcess(setup, threads) as process:
+        return process.ask("score", entry)
+
+
 def score_on_cluster(
     client: Any, setup: Setup, entries: list[SlideEntry]
 ) -> Iterator[tuple[SlideEntry, Answer]]:
@@ -35,7 +48,9 @@ def score_on_cluster(
 
     if entries and not client.nthreads():
         notify("The scheduler has no workers yet. Waiting for some.")
-    entry_of = {client.submit(score_alone, setup, entry, pure=False): entry for entry in entries}
+    entry_of = {
+        client.submit(_score_on_worker, setup, entry, pure=False): entry for entry in entries
+    }
     for future in as_completed(entry_of, loop=client.loop):
         if future.status == "finished":
             yield entry_of[future], future.result()

@@ -52,8 +52,7 @@ class CohortResult:
 
     def __str__(self) -> str:
         counts = Counter(case.state for case in self.cases)
-        lines = [f"{case.case}: {case.outcome} [{case.state}]" for case in self.cases]
-        lines = lines if len(lines) <= 20 else []
+        lines = list(map(str, self.cases)) if len(self.cases) <= 20 else []
         lines += [f"Case {case.case}: {' '.join(case.problems)}" for case in self.incomplete]
         lines += [
             f"Cases: {', '.join(f'{counts[state]} {state}' for state in STATES if counts[state])}. "

@@ -8,6 +8,7 @@ from senolab.cases.review_log import REVIEWS
 from senolab.cases.run import MODEL, Case, Run, SlideEntry, refuse_other_kind
 from senolab.cellularity.slide_map import SlideMap, as_model, as_names, find_bed
 from senolab.report.case_report import INDEX
+from senolab.slides.probe import refuse_if_it_crashes
 from senolab.slides.reader import Slide
 from senolab.store.files import PathLike, sole_use_of
 from senolab.workflows.publishing import publish_anew
@@ -37,6 +38,7 @@ def run_slide(
     path, outline = Path(slide).absolute(), str(Path(bed).absolute()) if bed else None
     entry = SlideEntry(".", str(path), outline, as_names(bed_class), mpp)
     refuse_other_kind(Path(out), one_slide=True)
+    refuse_if_it_crashes(slide)
     with Slide(slide, mpp) as opened:
         loaded = as_model(model, weights, device)
         area = find_bed(opened, bed, bed_class)

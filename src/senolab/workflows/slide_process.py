@@ -5,6 +5,7 @@ a parent that was killed.
 """
 
 import json
+import os
 import subprocess
 import sys
 from collections.abc import Generator
@@ -39,8 +40,9 @@ class Answer:
 class SlideProcess:
     """Started when first needed, and again after a crash."""
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: Setup, threads: int | None = None) -> None:
         self._setup = setup
+        self._environment = os.environ | ({"SENOLAB_THREADS": str(threads)} if threads else {})
         self._child: subprocess.Popen[bytes] | None = None
 
     def __enter__(self) -> Self:
@@ -70,7 +72,9 @@ class SlideProcess:
         """Do a task of `slide_tasks`, yielding once for each field that is scored."""
         if self._child is None:
             command = [sys.executable, "-P", "-m", "senolab.workflows.slide_tasks"]
-            self._child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+            self._child = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=self._environment
+            )
         requests, replies = self._child.stdin, self._child.stdout
         assert requests and replies
         request = [task, asdict(self._setup), asdict(entry) if entry else None]
@@ -95,9 +99,3 @@ class SlideProcess:
         with suppress(OSError):
             child.communicate()
         return child.wait()
-
-
-def score_alone(setup: Setup, entry: SlideEntry) -> Answer:
-    """A Dask task. Its own child keeps a crash from taking down one worker after another."""
-    with SlideProcess(setup) as process:
-        return process.ask("score", entry)
