@@ -152,7 +152,7 @@ def test_qupath_counts_from_the_scanned_area_and_xml_from_the_glass(saved):
     assert "corner of the glass" in bed.notes[0]
 
 
-SCRIBBLE = np.random.default_rng(0).uniform(0, 1000, (20_000, 2)).tolist()
+SCRIBBLE = np.random.default_rng(0).uniform(0, 1000, (3_000, 2)).tolist()
 REFUSED = {
     "no outline with an area": {"type": "Point", "coordinates": [1, 2]},
     "neither GeoJSON nor XML": "x,y\n1,2",
@@ -164,7 +164,7 @@ REFUSED = {
     "not a pair of numbers": polygon([[0, 0], [1], [5, 5]]),
     "nested over 16": "[" * 100_000,
     "over 1,000,000 vertices": "[" + "[1,2]," * 1_600_000 + "]",
-    "crosses itself too often": polygon(SCRIBBLE),
+    "crosses itself too often": polygon([[0, 0], [90_000, 0], *SCRIBBLE]),
 }
 
 
@@ -173,6 +173,13 @@ def test_refusals_name_the_file_and_the_cause(saved, message):
     with pytest.raises(InputError, match=message) as refusal:
         read_outline(saved(REFUSED[message]))
     assert "bed.txt" in str(refusal.value)
+
+
+def test_a_line_that_runs_back_along_itself(saved):
+    line = [[26950, 15449], [26950, 15453], [26951, 15374], [26950, 15373], [26950, 26936]]
+    area = read_outline(saved(polygon([*line, [26935, 15359]])))
+    assert area.is_valid
+    assert area.area == pytest.approx(15 * (26936 - 15449) / 2 + 40)
 
 
 def test_a_huge_file_is_refused_unread(tmp_path):

@@ -15,7 +15,7 @@ _NOT_DRAWN = ("detection", "cell", "tile")
 
 def parse_geojson(text: str) -> list[Outline]:
     """The drawn objects in a collection, a list, one feature or a bare geometry."""
-    if text.count("]") > 1.5 * MAX_VERTICES:
+    if text.count("]") + text.count("}") > 1.5 * MAX_VERTICES:
         raise ValueError(f"it has over {MAX_VERTICES:,} vertices, the limit")
     try:
         content = json.loads(text)

@@ -10,8 +10,8 @@ Area = shapely.Polygon | shapely.MultiPolygon
 
 MAX_VERTICES = 1_000_000
 MAX_COORDINATE_PX = 1e8
-# A ring crosses itself about length² / (π × area) times, and repair takes time for each crossing.
-_MAX_TANGLE = 50_000
+_MAX_TANGLE = 300_000
+_PAIRS_AT_ONCE = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -48,9 +48,25 @@ def enclosed(points: Any) -> Area:
     polygon = shapely.Polygon(corners)
     if polygon.is_valid:
         return polygon
-    if polygon.length**2 > _MAX_TANGLE * np.ptp(corners, axis=0).max() ** 2:
+    if _is_tangled(corners):
         raise ValueError("an outline crosses itself too often to be repaired")
-    return areal(shapely.make_valid(polygon, method="structure", keep_collapsed=False))
+    for _ in range(2):  # where a line runs back along itself, one repair can leave a fault
+        polygon = areal(shapely.make_valid(polygon, method="structure", keep_collapsed=False))
+        if polygon.is_valid:
+            return polygon
+    raise ValueError("an outline crosses itself in a way that cannot be repaired")
+
+
+def _is_tangled(corners: np.ndarray) -> bool:
+    """Repair takes time for each pair of edges that come close, and a scribble has millions."""
+    edges = shapely.linestrings(np.stack([corners, np.roll(corners, 1, axis=0)], axis=1))
+    tree, step, pairs = shapely.STRtree(edges), _PAIRS_AT_ONCE // len(edges) + 1, 0
+    for start in range(0, len(edges), step):
+        some = edges[start : start + step]
+        pairs += tree.query(some).shape[1] - 3 * len(some)  # less itself and its two neighbours
+        if pairs > _MAX_TANGLE:
+            return True
+    return False
 
 
 def boxed(points: Any, oval: bool = False) -> Area:
