@@ -15,7 +15,7 @@ from senolab.cellularity.heads import HEADS, Head
 from senolab.cellularity.heads.boosted import HuberTreesHead
 from senolab.cellularity.nuclei.accuracy import judge_nuclei
 from senolab.cellularity.patches import PatchSet
-from senolab.cellularity.recipes import Recipe
+from senolab.cellularity.recipes import Recipe, make_recipe
 from senolab.cellularity.scores import Score
 from senolab.cellularity.training import fit, study
 from senolab.cellularity.validation import evaluation_of, score_patch
@@ -26,6 +26,7 @@ from senolab.progress import track
 from senolab.store.files import PathLike
 from senolab.threads import in_threads
 
+DEFAULT_RECIPE = "default"
 FEATURE_COUNTS = (25, 50, 100, 200, 400, 800, 1600)
 
 Kept = Callable[[str, Callable[[], Any]], Any]
@@ -122,14 +123,15 @@ def compare_heads(
     }
 
 
-def compare_nuclei(trial: Trial, recipe: Recipe) -> Evaluation:
-    examples = _examples(trial, recipe)[0]
+def compare_nuclei(trial: Trial) -> Evaluation:
+    examples = _examples(trial, make_recipe(head="nuclei"))[0]
     scores = _by_fold(trial, "nuclei", examples, {"nuclei": HEADS["nuclei"]()}, trial.folds)
     accuracy = judge_nuclei(examples.marked, trial.seed)
     return replace(_row(trial, "nuclei baseline", scores["nuclei"]), nuclei=accuracy)
 
 
-def compare_default(trial: Trial, recipe: Recipe) -> Evaluation:
+def compare_default(trial: Trial) -> Evaluation:
+    recipe = make_recipe(DEFAULT_RECIPE)
     examples, encoder = _examples(trial, recipe)
 
     def percents(fold: Fold) -> list[float]:

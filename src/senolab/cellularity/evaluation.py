@@ -64,7 +64,7 @@ class Evaluation:
     @cached_property
     def bias_by_site(self) -> dict[str, float]:
         errors, sites = self.predicted_percent - self.truth_percent, self.sites
-        names = [] if sites is None else np.unique(sites)
+        names = [] if sites is None else sorted(set(sites))
         return {str(site): float(errors[sites == site].mean()) for site in names}
 
     def findings(self) -> list[str]:

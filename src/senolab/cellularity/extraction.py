@@ -21,7 +21,6 @@ from senolab.progress import track
 from senolab.store.cache import cached, content_key, trim_cache
 from senolab.store.files import PathLike
 from senolab.store.images import rescale
-from senolab.store.model_file import checksum
 from senolab.threads import in_threads
 
 _WORKING_MPP = 0.5
@@ -56,20 +55,24 @@ def _altered(rgb: np.ndarray, recipe: Recipe, copy: int, seed: list[int]) -> np.
     return _normalised(rescale(rgb, _WORKING_MPP / recipe.mpp), recipe)
 
 
+def cached_features(encoder: Encoder, rgb: np.ndarray) -> np.ndarray:
+    """The key is what the network sees, so no change upstream can leave an entry stale."""
+    return cached(content_key(rgb, encoder.identity), lambda: encoder.encode([rgb])[0])
+
+
 def extract(patches: PatchSet, recipe: Recipe, encoder: Encoder, seed: int) -> Examples:
     """Compute every feature once. Large sets get fewer copies, and keep a sample of their cells."""
     copies = int(np.clip(_WANTED_EXAMPLES // len(patches), 1, recipe.copies))
     room_bytes = _CELLS_BUDGET_BYTES / len(patches) / (1 + copies)
-    network = recipe.encoding, encoder.sha256, encoder.device, checksum(None, encoder.calibration)
+    encoded, keys = partial(cached_features, encoder), dict[int, str]()
 
-    def encoded(rgb: np.ndarray) -> np.ndarray:
-        # The key is what the network sees, so no change upstream can leave it stale.
-        return cached(content_key(rgb, network), lambda: encoder.encode([rgb])[0])
+    def unaltered(patch: int) -> np.ndarray:
+        return _normalised(read_patch(patches.images[patch], patches.mpp, recipe.mpp), recipe)
 
     def whole(patch: int) -> np.ndarray:
-        return encoded(
-            _normalised(read_patch(patches.images[patch], patches.mpp, recipe.mpp), recipe)
-        )
+        if patch not in keys:
+            keys[patch] = content_key(unaltered(patch), encoder.identity)
+        return cached(keys[patch], lambda: encoder.encode([unaltered(patch)])[0])
 
     def of_patch(patch: int) -> tuple[str, list[Example]]:
         rgb = read_patch(patches.images[patch], patches.mpp, _WORKING_MPP)

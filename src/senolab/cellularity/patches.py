@@ -19,7 +19,7 @@ SMALLEST_PATCH_UM = 16
 
 @dataclass(frozen=True, eq=False)
 class PatchSet:
-    """Patches with their labels. `source` is the table; `sites`, `masks` and `points` may be None."""
+    """Patches with their labels, from `read_patches`. `source` is the table of labels."""
 
     source: Path
     images: list[Path]
@@ -109,6 +109,11 @@ def read_patches(
     if len(table.names) > MAX_PATCHES:
         raise InputError(f"{labels} has over {MAX_PATCHES:,} patches, the limit. Use a sample.")
     found = _all_found(table, table.find_images(images), "image", "--images")
+    first: dict[Path, int] = {}
+    for place, image in enumerate(found):
+        if (earlier := first.setdefault(image.resolve(), place)) != place:
+            rows = " and ".join(map(str, table.row_numbers[[earlier, place]]))
+            raise InputError(f"{labels}, rows {rows} name the same image, {image}. Keep one.")
     mask_files = None
     if masks is not None:
         finder = ImageFinder([Path(masks)], endings=("", "_mask", "-mask"))

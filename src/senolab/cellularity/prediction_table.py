@@ -91,7 +91,7 @@ def _scores(table: Table, unit: str | None) -> list[Score]:
         (percent < _PLAUSIBLE_PERCENT[0]) | (percent > _PLAUSIBLE_PERCENT[1])
     ):
         raise table.refusal(
-            row, "prediction", f"reads as {percent[row]:g}%. Correct it, or the unit"
+            int(row), "prediction", f"reads as {percent[row]:g}%. Correct it, or the unit"
         )
     lows, highs = (
         table.percent(name, blank_ok=True) if table.has(name) else np.full(len(table), np.nan)
@@ -128,7 +128,7 @@ def _partners(path: Path, names: Sequence[str], truth: Labels) -> np.ndarray:
             if our_counts[end] == 1 and their_counts[end] == 1:
                 partners[place] = row_of[end]
     free = {theirs[row][-1] for row in set(range(len(theirs))) - set(partners.tolist())}
-    for place in np.flatnonzero(partners < 0):
+    for place in np.flatnonzero(partners < 0).tolist():
         if ours[place][-1] in free:
             raise InputError(
                 f"{names[place]} cannot be matched: several images in {path} or {truth.path} have "

@@ -28,13 +28,11 @@ class Recipe:
         return self.encoding.mpp
 
 
-def _bottlenecks(blocks: int) -> tuple[str, ...]:
-    """A block's narrow middle says as much as its output, in a quarter of the features."""
-    return tuple(f"{block}.act2" for block in BLOCKS[:blocks])
-
-
-_DEFAULT = Encoding("resnet50", _bottlenecks(13), 0.5, 32, 1, "int8", "depth")
-_FAST = Encoding("resnet50", _bottlenecks(7), 1.0, 16, 1, "int8", "depth")
+# A block's narrow middle says as much as its output, in a quarter of the features. Stage 1 is
+# left out: it tells more of the scanner than of the tissue.
+_MIDDLES = tuple(f"{block}.act2" for block in BLOCKS[3:13])
+_DEFAULT = Encoding("resnet50", _MIDDLES, 0.5, 32, 1, "int8", "depth")
+_FAST = Encoding("resnet50", _MIDDLES[:5], 1.0, 16, 1, "int8", "depth")
 _PAPER = Encoding("resnet50", NETWORKS["resnet50"].layers, 0.5, None, 8, "fp32", "macenko")
 _NO_NETWORK = Encoding("nuclei", (), 0.5, None, 1, "fp32", "depth")
 

@@ -20,7 +20,7 @@ def demo(
     """Run every job once, on generated data."""
     from senolab.workflows.demo import demo_steps
 
-    steps = []
+    steps: list[str] = []
     for step in demo_steps(out, seed):
         typer.echo(f"\n{step}" if steps else step, err=as_json)
         steps.append(step)

@@ -31,7 +31,7 @@ def draw_ellipse(
 
 
 def stained(amounts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Colour amounts of haematoxylin, eosin and, if given, blood with a random laboratory's hues."""
+    """Colour amounts of haematoxylin, eosin and, if given, blood in a random laboratory's hues."""
     vectors = np.array([[0.62, 0.72, 0.31], [0.17, 0.88, 0.44]]) + rng.normal(0, 0.04, (2, 3))
     vectors = np.vstack([vectors * rng.uniform(0.75, 1.25, (2, 1)), _BLOOD_COLOUR])
     density = np.maximum(amounts, 0) @ np.abs(vectors[: amounts.shape[2]]).astype(np.float32)
@@ -42,7 +42,7 @@ def draw_tumour_free(kind: str, seed: int, size_px: int = 256) -> np.ndarray:
     """Draw, at 0.5 µm/px, one of the kinds of field that are common after therapy."""
     rng = np.random.default_rng([seed, TUMOUR_FREE_KINDS.index(kind)])
     grain = smooth_noise(rng, size_px, 2, 2)
-    fibres = smooth_noise(rng, size_px, *rng.permutation([rng.integers(3, 14), 40]))
+    fibres = smooth_noise(rng, size_px, *rng.permutation([int(rng.integers(3, 14)), 40]))
     amounts = np.zeros((size_px, size_px, 3), np.float32)
     if kind == "eosin":
         amounts[..., 1] = rng.uniform(0.2, 1.2) + rng.uniform(0, 0.06) * grain

@@ -15,7 +15,7 @@ from senolab.features.onnx_network import OnnxNetwork
 from senolab.features.weights import mismatched, read_weights
 from senolab.store.files import PathLike
 from senolab.store.images import resize
-from senolab.store.model_file import Arrays
+from senolab.store.model_file import Arrays, checksum
 
 VIEW_NORM = 3
 _LARGEST_PART_PX = 1024
@@ -59,6 +59,7 @@ class Encoder:
         except KeyError as error:
             raise mismatched(named.repository if named else encoding.encoder) from error
         self.batch_size = max(1, self._network.batch_size // encoding.views)
+        self.identity = encoding, self.sha256, self.device, checksum(None, self.calibration)
 
     def _open(
         self, arrays: Arrays, weights: PathLike | None, samples: Iterable[np.ndarray]

@@ -9,11 +9,11 @@ from senolab.features.stains import OPTICAL_DENSITY, TISSUE_DENSITY
 _SAMPLE_UM = 2
 _LEAST_TISSUE = 0.002
 _FLAT_GREY_LEVELS = 2.5
-_FOREIGN_SHARE = 0.25
+_FOREIGN_SHARE = 0.3
 _INK_SHARE = 0.03
 _INK_BLOCK = 8
 _LEAST_CONTRAST = 8
-_BLURRED_RATIO = 0.155
+_BLURRED_RATIO = 0.13
 
 
 @dataclass(frozen=True)
@@ -35,12 +35,10 @@ def inspect(rgb: np.ndarray, mpp: float) -> Quality:
     foreign = tissue & ((green < 1.02 * blue) | (green < 0.85 * red))
     # Dim glass is grey too, so only what is plainly darker than that counts against the image.
     foreign &= density.max(axis=0) > 2 * TISSUE_DENSITY
-    ink = _ink_share(red, green, blue)
     fine, coarse = _contrasts(rgb[::step, :, 1], mpp)
     raised = {
-        "not-he": np.count_nonzero(foreign) - 1.5 * ink * tissue.size * (ink < 0.6)
-        > max(_FOREIGN_SHARE * area, 0.02 * tissue.size),
-        "pen": ink > _INK_SHARE,
+        "not-he": np.count_nonzero(foreign) > max(_FOREIGN_SHARE * area, 0.02 * tissue.size),
+        "pen": _ink_share(red, green, blue) > _INK_SHARE,
         "blurred": coarse * tissue.size / area > _LEAST_CONTRAST**2
         and fine < _BLURRED_RATIO * coarse,
     }

@@ -65,7 +65,7 @@ class FloatGraph:
         return self.conv(x, "conv1", "bn1", "act1", 2)
 
     def conv(self, x: str, conv: str, norm: str, name: str, stride: int = 1) -> str:
-        """A convolution with its batch norm folded in, and a ReLU where `name` is timm's for one."""
+        """A convolution with its batch norm folded in, and a ReLU where `name` says act."""
         w = self.weights
         gain = w[f"{norm}.weight"] / np.sqrt(w[f"{norm}.running_var"] + _BATCH_NORM_EPSILON)
         kernel = w[f"{conv}.weight"] * gain[:, None, None, None]

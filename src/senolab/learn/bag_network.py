@@ -1,17 +1,15 @@
-"""A small network that scores cells, trained from the mean score of each bag of cells."""
+"""A small network that scores cells, trained from their own shares or from each bag's mean."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
 
 from senolab.learn.scaling import centre_and_spread
 
-HIDDEN_UNITS = 32
-_BAGS_A_STEP, _CELLS_A_BAG = 32, 16
-_RATE, _FIRST_LAYER_RATE, _DECAY = 4e-3, 4e-4, 0.1
+_OUTPUT_RATE, _DECAY = 4e-3, 0.1
+_DOUBTFUL_SHARE = 1.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +19,18 @@ class Bag:
     cells: np.ndarray
     share: float
     cell_shares: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """`rate` is the first layer's; `dropout` hides features from all cells of a bag at once."""
+
+    steps: int
+    bags: int
+    cells_a_bag: int
+    hidden_units: int
+    rate: float
+    dropout: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,45 +43,44 @@ class BagNetwork:
     second_bias: np.ndarray
 
     def logits(self, cells: np.ndarray) -> np.ndarray:
-        hidden = cells.astype(np.float32) @ self.first + self.first_bias
+        hidden = cells.astype(np.float32, copy=False) @ self.first + self.first_bias
         return np.maximum(hidden, 0) @ self.second + self.second_bias
 
-    @classmethod
-    def averaging(cls, networks: Sequence["BagNetwork"]) -> Self:
-        """One wider network, whose logit is the mean of theirs."""
-        return cls(
-            np.hstack([network.first for network in networks]),
-            np.hstack([network.first_bias for network in networks]),
-            np.hstack([network.second for network in networks]) / len(networks),
-            np.mean([network.second_bias for network in networks], axis=0),
-        )
+    def share_out(self, bag: Bag) -> Bag:
+        """Give a bag's share to the cells that score highest, with a ramp at the border."""
+        if bag.cell_shares is not None:
+            return bag
+        from_top = ((-self.logits(bag.cells)).argsort().argsort() + 0.5) / len(bag.cells)
+        ramp = _DOUBTFUL_SHARE * bag.share * (1 - bag.share) + 1e-9
+        return replace(bag, cell_shares=np.clip((bag.share - from_top) / ramp + 0.5, 0, 1))
 
 
 def train_bag_network(
     bags: Sequence[Bag],
     chances: np.ndarray,
-    steps: int,
+    schedule: Schedule,
     rng: np.random.Generator,
     start: BagNetwork | None = None,
-    pace: float = 1,
 ) -> BagNetwork:
     """Train with AdamW on bags drawn by `chances`, afresh or onward from `start`."""
-    mean, spread = centre_and_spread(np.vstack([_draw(bags, chances, rng)[0] for _ in range(4)]))
-    layers = _standardised(start, mean, spread) if start else _fresh(len(mean), rng)
+    sample = np.vstack([_draw(bags, chances, schedule, rng)[0] for _ in range(4)])
+    mean, spread = centre_and_spread(sample.reshape(-1, sample.shape[2]))
+    layers = _standardised(start, mean, spread) if start else _fresh(len(mean), schedule, rng)
     anchors = [layer * bool(start) for layer in layers]
     momenta, energies = ([np.zeros_like(layer) for layer in layers] for _ in range(2))
-    for step in range(1, steps + 1):
-        cells, shares, cell_shares = _draw(bags, chances, rng)
+    gain = 1 / spread / (1 - schedule.dropout)
+    for step in range(1, schedule.steps + 1):
+        cells, shares, cell_shares = _draw(bags, chances, schedule, rng)
         cells -= mean
-        cells /= spread
-        gradients = loss_gradients(layers, cells, shares, cell_shares)
-        schedule = pace * min(1, step / 20) * (1 + np.cos(np.pi * step / steps)) / 2
+        cells *= gain * (rng.random((len(cells), 1, len(mean)), np.float32) >= schedule.dropout)
+        gradients = loss_gradients(layers, cells.reshape(-1, len(mean)), shares, cell_shares)
+        pace = min(1, step / 20) * (1 + np.cos(np.pi * step / schedule.steps)) / 2
         for place, (layer, gradient) in enumerate(zip(layers, gradients, strict=True)):
             momenta[place] += 0.1 * (gradient - momenta[place])
             energies[place] += 0.01 * (gradient**2 - energies[place])
             size = np.sqrt(energies[place] / (1 - 0.99**step)) + 1e-8
             move = momenta[place] / (1 - 0.9**step) / size + _DECAY * (layer - anchors[place])
-            layer -= float(schedule * (_RATE if place else _FIRST_LAYER_RATE)) * move
+            layer -= float(pace * (_OUTPUT_RATE if place else schedule.rate)) * move
     first = layers[0] / spread[:, None]
     return BagNetwork(first, layers[1] - mean @ first, layers[2], layers[3])
 
@@ -91,26 +100,26 @@ def loss_gradients(
 
 
 def _draw(
-    bags: Sequence[Bag], chances: np.ndarray, rng: np.random.Generator
+    bags: Sequence[Bag], chances: np.ndarray, schedule: Schedule, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    drawn = [bags[place] for place in rng.choice(len(bags), _BAGS_A_STEP, p=chances)]
-    cells = np.empty((_BAGS_A_STEP, _CELLS_A_BAG, drawn[0].cells.shape[1]), np.float32)
-    cell_shares = np.full(cells.shape[:2], np.nan, np.float32)
+    drawn = [bags[place] for place in rng.choice(len(bags), schedule.bags, p=chances)]
+    cell_shares = np.full((schedule.bags, count := schedule.cells_a_bag), np.nan, np.float32)
+    cells = np.empty((*cell_shares.shape, drawn[0].cells.shape[1]), np.float32)
     # One cell from each stretch of a bag, so that their mean is near the bag's.
-    spots = (np.arange(_CELLS_A_BAG) + rng.random(cell_shares.shape)) / _CELLS_A_BAG
-    for row, bag in enumerate(drawn):
-        chosen = (spots[row] * len(bag.cells)).astype(int)
+    spots = (np.arange(count) + rng.random(cell_shares.shape)) / count
+    places = (spots * [[len(bag.cells)] for bag in drawn]).astype(int)
+    for row, (bag, chosen) in enumerate(zip(drawn, places, strict=True)):
         cells[row] = bag.cells[chosen]
         if bag.cell_shares is not None:
             cell_shares[row] = bag.cell_shares[chosen]
-    shares = np.array([bag.share for bag in drawn], np.float32)
-    return cells.reshape(-1, cells.shape[2]), shares, cell_shares
+    return cells, np.array([bag.share for bag in drawn], np.float32), cell_shares
 
 
-def _fresh(features: int, rng: np.random.Generator) -> list[np.ndarray]:
-    first = rng.normal(0, 0.3 * features**-0.5, (features, HIDDEN_UNITS))
-    second = rng.normal(0, HIDDEN_UNITS**-0.5, HIDDEN_UNITS)
-    return [x.astype(np.float32) for x in (first, np.zeros(HIDDEN_UNITS), second, np.zeros(1))]
+def _fresh(features: int, schedule: Schedule, rng: np.random.Generator) -> list[np.ndarray]:
+    units = schedule.hidden_units
+    first = rng.normal(0, 0.3 * features**-0.5, (features, units))
+    second = rng.normal(0, units**-0.5, units)
+    return [x.astype(np.float32) for x in (first, np.zeros(units), second, np.zeros(1))]
 
 
 def _standardised(network: BagNetwork, mean: np.ndarray, spread: np.ndarray) -> list[np.ndarray]:

@@ -89,9 +89,8 @@ def _rank(
         if step % 256 == 255:  # stop counting for the columns that are taken
             left = relevance >= 0
             low, high, sizes = (np.compress(left, x, axis=1) for x in (low, high, sizes))
-            columns, redundancy, relevance, own = (
-                x[left] for x in (columns, redundancy, relevance, own)
-            )
+            columns, redundancy = columns[left], redundancy[left]
+            relevance, own = relevance[left], own[left]
         best = int(np.argmax(relevance / (redundancy / max(step, 1) + REDUNDANCY_FLOOR)))
         ranking.append(columns[best])
         relevance[best] = -1

@@ -29,9 +29,8 @@ def ranking_svm_weights(X: np.ndarray, levels: np.ndarray, cost: float) -> np.nd
         value = violated + pull @ scores + weights @ penalty / 2
         return value / pairs, (pull @ scaled + penalty) / pairs
 
-    options = {"maxiter": 500, "ftol": 1e-12, "gtol": 1e-9}
-    start = np.zeros(X.shape[1])
-    return minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x / spread
+    start, options = np.zeros(X.shape[1]), {"maxiter": 500, "gtol": 1e-9}
+    return minimize(loss, start, jac=True, method="BFGS", options=options).x / spread
 
 
 def ranknet_slopes(scores: np.ndarray, levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -133,13 +133,14 @@ def agreement(
 def paired_differences(
     reference: np.ndarray, first: np.ndarray, second: np.ndarray, patients: ArrayLike, seed: int = 0
 ) -> dict[str, tuple[Metric, float | None]]:
-    """`first` minus `second` in PK, tau-b and ICC, each with its p-value, by resampling patients."""
+    """`first` minus `second` in PK, tau-b and ICC, with p-values, by resampling patients."""
     rows = np.arange(len(reference))
     names, patient_of_row = np.unique(np.asarray(patients), return_inverse=True)
 
     def measure(chosen: np.ndarray) -> np.ndarray:
         truth, guesses = reference[chosen], (first[chosen], second[chosen])
-        return np.subtract(*([*pk_and_tau_b(truth, x), icc_value(truth, x)] for x in guesses))
+        one, other = ([*pk_and_tau_b(truth, x), icc_value(truth, x)] for x in guesses)
+        return np.subtract(one, other)
 
     draws = patient_draws(len(names), RESAMPLES, seed)
     resampled = np.reshape([measure(np.repeat(rows, d[patient_of_row])) for d in draws], (-1, 3))

@@ -124,8 +124,8 @@ def compare_patches(
             found = comparison.compare_heads(trial, one, names, splits if feature_curve else [])
             rows, curves[one.encoding.encoder] = rows + found[0], found[1]
         if patches.points or "nuclei" in asked:
-            rows.append(comparison.compare_nuclei(trial, make_recipe(head="nuclei")))
-        rows.append(comparison.compare_default(trial, make_recipe()))
+            rows.append(comparison.compare_nuclei(trial))
+        rows.append(comparison.compare_default(trial))
         result = Comparison(f"Models trained on {patches.source.name}, {words}", rows, notes)
         _write(result, folder, every.cellularity_percent, curves)
     return result

@@ -1,6 +1,7 @@
 """A small network scores each 16 µm cell, and a field's cellularity is their mean."""
 
 from copy import copy
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -9,24 +10,28 @@ from scipy.special import expit
 from senolab.cellularity.examples import NO_PATCH, Examples
 from senolab.cellularity.heads.head import Head
 from senolab.cellularity.scores import Answer
-from senolab.learn.bag_network import BagNetwork, train_bag_network
+from senolab.learn.bag_network import BagNetwork, Schedule, train_bag_network
 
-_DRAWN_SHARE = 0.06
+# Steps are for 60 patches, and grow with the root of their number.
+_FROM_CELLS = Schedule(450, bags=64, cells_a_bag=8, hidden_units=64, rate=1e-3, dropout=0.3)
+_FROM_LABELS = Schedule(150, bags=32, cells_a_bag=16, hidden_units=32, rate=4e-4, dropout=0)
+"""Brief, since a network soon learns a patch's label from whose tissue it is."""
+_ADAPTING = replace(_FROM_CELLS, steps=100, rate=2e-4)
+_DRAWN_SHARE = 0.04
 _SHARPENING = 1.5
 """Doubt spread thinly over many cells would add up to tumour, and hold dense tumour down."""
-_MEMBERS = 2
-_ADAPTING_STEPS, _ADAPTING_PACE = 60, 0.25
 
 
 class MlpHead(Head):
+    """Without masks, a first network guesses which cells hold each patch's tumour."""
+
     parts = (BagNetwork,)
     uses_masks = True
 
     def fit(self, examples: Examples, seed: int) -> Self:
-        bags, rng = [row.bag for row in examples.rows], np.random.default_rng(seed)
-        steps = int(np.clip(35 * len(examples.chosen) ** 0.5, 150, 3000))
-        members = [train_bag_network(bags, _chances(examples), steps, rng) for _ in range(_MEMBERS)]
-        self.network_, self.sharpening_ = BagNetwork.averaging(members), _SHARPENING
+        unmasked = any(row.bag.cell_shares is None for row in examples.rows)
+        guide = _train(examples, _FROM_LABELS, seed) if unmasked else None
+        self.network_, self.sharpening_ = _train(examples, _FROM_CELLS, seed, guide), _SHARPENING
         return self
 
     def answer(self, features: np.ndarray, inside: np.ndarray | None = None) -> Answer:
@@ -35,19 +40,23 @@ class MlpHead(Head):
         return Answer(float(np.average(percent, weights=inside)), percent)
 
     def adapted(self, examples: Examples, seed: int) -> Self:
-        bags, rng, head = (
-            [row.bag for row in examples.rows],
-            np.random.default_rng(seed),
-            copy(self),
-        )
-        steps = int(_ADAPTING_STEPS * max(1, len(examples.chosen) / 20) ** 0.5)
-        head.network_ = train_bag_network(
-            bags, _chances(examples), steps, rng, self.network_, _ADAPTING_PACE
-        )
+        head = copy(self)
+        head.network_ = _train(examples, _ADAPTING, seed, self.network_, self.network_)
         return head
 
 
-def _chances(examples: Examples) -> np.ndarray:
+def _train(
+    examples: Examples,
+    schedule: Schedule,
+    seed: int,
+    guide: BagNetwork | None = None,
+    start: BagNetwork | None = None,
+) -> BagNetwork:
+    bags = [guide.share_out(row.bag) if guide else row.bag for row in examples.rows]
     drawn = examples.patch == NO_PATCH
     chances = np.where(drawn, _DRAWN_SHARE / max(1, drawn.sum()), 1 / (~drawn).sum())
-    return chances / chances.sum()
+    steps = round(schedule.steps * np.clip(len(examples.chosen) / 60, 0.2, 50) ** 0.5)
+    rng = np.random.default_rng(seed)
+    return train_bag_network(
+        bags, chances / chances.sum(), replace(schedule, steps=steps), rng, start
+    )

@@ -18,7 +18,8 @@ MAX_POINTS_FILE_MB = 5
 _CLASSES = {
     LYMPHOCYTE: r"til[es]?|lymphocytes?|stromal?",
     BENIGN: r"benign(epithelial)?|normal|udh|adh",
-    MALIGNANT: r"malignant(epithelial)?|tumou?r(orepithelial)?|epithelial|idc|ilc|mucc|dcis\d?|mc.*",
+    MALIGNANT: r"malignant(epithelial)?|"
+    r"(tumou?ror)?epithelial|tumou?r|idc|ilc|mucc|dcis\d?|mc.*",
 }
 _COLUMNS = {
     "image": NAMING["image"],
