@@ -13,7 +13,7 @@ from senolab import cad
 from senolab.cad.methods.svm import LANDMARKS
 from senolab.learn.folds import patient_folds
 
-SEEDS, FOLDS = range(3), 10
+SEEDS, FOLDS = range(3), 5
 SETTINGS = {"the centre of the search": (10, 0.0025), "scikit-learn's defaults": (1, 1 / 68)}
 
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import platformdirs
 
 from senolab.errors import InputError, notify
+from senolab.store.cache import cache_folder
 from senolab.store.model_file import Arrays, checksum, read_model, write_model
 
 WORTH_KEEPING_S = 1.0
@@ -45,8 +45,7 @@ class Checkpoints:
 @contextmanager
 def resumable(description: str, inputs: Arrays) -> Iterator[Checkpoints]:
     """Yield the checkpoints of the run with exactly these inputs; remove them if it finishes."""
-    cache = Path(os.environ.get("SENOLAB_CACHE") or platformdirs.user_cache_dir("senolab"))
-    folder = cache / "unfinished" / checksum(description, inputs)[:32]
+    folder = cache_folder() / "unfinished" / checksum(description, inputs)[:32]
     if os.path.isdir(folder):  # noqa: PTH112 (Path.is_dir raises on an unreadable cache)
         notify("Resuming a run that was cut short.")
     yield Checkpoints(folder)
