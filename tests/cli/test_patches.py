@@ -79,6 +79,7 @@ def test_a_bad_option_gets_one_message_and_no_file(senolab, phantoms, tmp_path, 
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_compare_writes_the_papers_table_and_figures_and_resumes(
     senolab, phantoms, tmp_path, monkeypatch
 ):

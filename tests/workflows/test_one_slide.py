@@ -101,7 +101,11 @@ def test_the_report_stands_alone(folder):
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [(["--mpp", "40"], "not a plausible"), (["--bed-class", "fat"], "no outline of the class")],
+    [
+        (["--mpp", "40"], "not a plausible"),
+        (["--bed-class", "fat"], "no outline of the class"),
+        (["--bed", "caf\udce9.xml"], "not valid Unicode"),
+    ],
 )
 def test_bad_input_writes_nothing(senolab, command, tmp_path, options, message):
     run = senolab(*command, "--out", tmp_path / "out", *options)

@@ -29,6 +29,11 @@ class SlideEntry:
     problem: str = ""
     relative_path: str = ""
 
+    def __post_init__(self) -> None:
+        for path in (self.path, self.bed or ""):
+            if re.search("[\ud800-\udfff]", path):
+                raise InputError(f"The path {path!a} is not valid Unicode. Rename it.")
+
     @property
     def name(self) -> str:
         return re.split(r"[/\\]", self.path)[-1]

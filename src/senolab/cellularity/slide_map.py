@@ -182,9 +182,15 @@ class SlideMap:
     def __str__(self) -> str:
         what = "Tumour bed" if self.outline else "Detected tissue (not a tumour bed)"
         interval = f"90% interval {self.low_percent:.1f} to {self.high_percent:.1f}%"
-        headline = f"cellularity {format_percent(self.cellularity_percent)} ({interval})"
+        mean = f"{format_percent(self.cellularity_percent)} ({interval})"
+        headline = f"cellularity {mean}"
         if not self.tumour_detected:
-            headline = f"no tumour detected ({interval}); a pathologist must confirm that"
+            headline = (
+                "no tumour detected, which a pathologist must confirm. "
+                f"The model's false alarms could explain the mean of {mean}"
+            )
+        if not len(self.fields):
+            headline = "nothing to score"
         flagged = ", ".join(f"{flag} {p:.1f}%" for flag, p in self.percent_by_flag.items())
         lines = [
             f"{self.slide.name}: {headline}",

@@ -240,5 +240,5 @@ def _show_evaluation(result: "Evaluation", report: Path | None, as_json: bool) -
     if report:
         from senolab.report.agreement import write_agreement_report
 
-        write_agreement_report(result, report)
+        write_agreement_report(report, result)
     show(as_json, result.summary(), f"{result}\nWrote {report}" if report else str(result))

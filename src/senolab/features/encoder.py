@@ -4,13 +4,14 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
+from pkgutil import resolve_name
 from typing import Protocol
 
 import numpy as np
 
 from senolab.errors import InputError
 from senolab.features import resnet_int8
-from senolab.features.encoding import NETWORKS, Encoding
+from senolab.features.encoding import LIBRARIES, NETWORKS, Encoding
 from senolab.features.onnx_network import OnnxNetwork
 from senolab.features.weights import mismatched, read_weights
 from senolab.store.files import PathLike
@@ -81,7 +82,7 @@ class Encoder:
                 model = torch_models.named_model(named.repository, arrays, encoding.layers)
             else:
                 library, _, name = encoding.encoder.partition(":")
-                model = torch_models.LOADERS[library](name, weights)
+                model = resolve_name(LIBRARIES[library])(name, weights)
                 self.sha256 = model.sha256()
         except ImportError as error:
             raise InputError(

@@ -24,7 +24,11 @@ NETWORKS = {
         "timm/inception_v3.tf_in1k", tuple(f"Mixed_{name}" for name in _MIXED_BLOCKS)
     ),
 }
-LIBRARIES = ("timm", "hf")
+LIBRARIES = {
+    "timm": "senolab.features.torch_models:timm_model",
+    "hf": "senolab.features.torch_models:hf_model",
+}
+"""Each prefix of an encoder's name, with the function that loads its models."""
 
 
 @dataclass(frozen=True)

@@ -123,6 +123,3 @@ def _as_map(state: torch.Tensor) -> torch.Tensor:
         return state
     side = math.isqrt(state.shape[1])
     return state[:, -side * side :].transpose(1, 2).unflatten(2, (side, side))
-
-
-LOADERS = {"timm": timm_model, "hf": hf_model}

@@ -43,7 +43,8 @@ class TorchNetwork:
                 features = self._pooled(pixels, grid)
             else:
                 features = functional.adaptive_avg_pool2d(self._tiled(pixels, fixed_px), grid)
-            return features.permute(0, 2, 3, 1).contiguous().cpu().numpy().astype(np.float32)
+            answer = features.permute(0, 2, 3, 1).contiguous().cpu()
+        return answer.numpy().astype(np.float32)
 
     def _pooled(self, pixels: torch.Tensor, grid: tuple[int, int]) -> torch.Tensor:
         layers = self._model.pooled(pixels, lambda x: functional.adaptive_avg_pool2d(x, grid))

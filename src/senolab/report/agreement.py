@@ -19,7 +19,7 @@ _WORST_SHOWN = 8
 _MOST_SITES_COLOURED = 10
 
 
-def write_agreement_report(evaluation: Evaluation, path: PathLike) -> None:
+def write_agreement_report(path: PathLike, evaluation: Evaluation) -> None:
     """Write the result of `cross_validate` or `evaluate` as one self-contained HTML page."""
     figures = {"Predictions against labels": _scatter(evaluation)}
     figures["Bland-Altman plot"] = _bland_altman(evaluation)

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -108,9 +107,15 @@ def run_cohort(
         if waiting and (folder / CASES).exists():
             publish_anew(run)  # so that no outdated number stands until the rest is done
 
-        steps = _on_cluster(client, setup, waiting, fields) if client else _here(process, waiting)
-        for _ in track(steps, "Fields", sum(fields.values())):
-            pass
+        if client:
+            answers = score_on_cluster(
+                client, setup, sorted(waiting, key=lambda e: -fields[e.folder])
+            )
+            for entry, answer in track(answers, "Slides", len(waiting)):
+                settle(entry, answer, announce=True)
+        else:
+            for _ in track(_score_here(process, waiting), "Fields", sum(fields.values())):
+                pass
         run.save()
         BedScorer(weights, "cpu" if client else device).score_all(run)
         results = publish_anew(run)
@@ -129,15 +134,6 @@ def _unfinished(run: Run, model_fingerprint: str, device: str, features: bool) -
     return waiting
 
 
-def _here(process: SlideProcess, entries: list[SlideEntry]) -> Iterator[None]:
+def _score_here(process: SlideProcess, entries: list[SlideEntry]) -> Iterator[None]:
     for entry in entries:
         settle(entry, (yield from process.follow("score", entry)), announce=True)
-
-
-def _on_cluster(
-    client: Any, setup: Setup, entries: list[SlideEntry], fields: dict[str, int]
-) -> Iterator[None]:
-    largest_first = sorted(entries, key=lambda entry: -fields[entry.folder])
-    for entry, answer in score_on_cluster(client, setup, largest_first):
-        settle(entry, answer, announce=True)
-        yield from repeat(None, fields[entry.folder])

@@ -44,7 +44,7 @@ def _patches_demo(out: Path, seed: int) -> str:
     model.save(out / "model.safetensors")
     predict(unseen.parent / "images", model, out=out / "predictions.csv")
     result = evaluate(out / "predictions.csv", unseen, seed=seed)
-    write_agreement_report(result, out / "report.html")
+    write_agreement_report(out / "report.html", result)
     return (
         f"Trained on {patches}, all generated. On other generated patients:\n"
         f"{result.agreement}\nReport: {out / 'report.html'}"

@@ -1,0 +1,128 @@
+"""`senolab slide` against the plain baseline, LazySlide and our own bare network, in one run.
+
+    python benchmarks/slide_speed.py M2C_FOLDER [--lazyslide PYTHON] [--device cuda]
+
+The slides are generated from real patches. The starters are timed as whole commands, from start-up
+to the report. The slow ones are timed on a few fields, with their start-up left out.
+"""
+
+import argparse
+import json
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import shapely
+from plain_baseline import FIELD_PX, baseline, real_fields, timed
+
+from senolab import cellularity
+from senolab.cellularity.phantoms import write_phantoms
+from senolab.cellularity.slide_fields import read_field
+from senolab.features.normalisation import NORMALISATIONS
+from senolab.features.quality import inspect
+from senolab.features.stains import REFERENCE
+from senolab.slides.pyramid import write_pyramid
+from senolab.slides.reader import Slide
+from senolab.store.images import rescale
+from senolab.threads import in_threads
+
+_SAMPLE_FIELDS = 40
+
+
+def write_slide(path, fields, side, mpp):
+    scanned = [rescale(rgb, 0.5 / mpp) for rgb in fields]
+
+    def field_at(column, row):
+        inside = 0 < min(column, row) and max(column, row) <= side
+        return scanned[(row * side + column) % len(scanned)] if inside else None
+
+    return write_pyramid(path, field_at, side + 2, side + 2, mpp=mpp, field_px=len(scanned[0]))
+
+
+def run_slide(slide, side, mpp, model, device):
+    field_px = FIELD_PX * 0.5 / mpp
+    bed = shapely.box(*(field_px * edge for edge in (1, 1, side + 1, side + 1)))
+    (outline := slide.with_suffix(".geojson")).write_text(shapely.to_geojson(bed))
+    with tempfile.TemporaryDirectory() as out:
+        options = ["--bed", outline, "--model", model, "--device", device, "--out", out, "--json"]
+        seconds, peak_mb, printed = timed(sys.executable, "-m", "senolab", "slide", slide, *options)
+    assert json.loads(printed)["tiles"] == side**2
+    return seconds, peak_mb
+
+
+def bare_network_s(model, fields):
+    encoder = model.prepare()
+    batch = [rescale(rgb, 0.5 / model.recipe.mpp) for rgb in fields[: encoder.batch_size]]
+    list(in_threads(encoder.encode, [batch] * 4))
+    start = time.perf_counter()
+    list(in_threads(encoder.encode, [batch] * 300))
+    return (time.perf_counter() - start) / 300 / len(batch)
+
+
+def stage_shares(model, path, side):
+    """Each stage's share of the work on a field, timed on one thread."""
+    seconds, mpp = {}, model.recipe.mpp
+    normalise = NORMALISATIONS[model.recipe.encoding.normalisation]
+
+    def stage(name, work, *arguments):
+        start, result = time.perf_counter(), work(*arguments)
+        seconds[name] = seconds.get(name, 0) + time.perf_counter() - start
+        return result
+
+    with Slide(path, None) as slide:
+        for place in range(_SAMPLE_FIELDS):
+            where = 1 + place % side, 1 + place // side, round(FIELD_PX * 0.5 / slide.mpp)
+            rgb = stage("reading", read_field, slide, *where, mpp)
+            stage("flags", inspect, rgb, mpp)
+            rgb = stage("stains", normalise, rgb, REFERENCE, None)
+            stage("head", model._fitted.score, stage("network", model.prepare().encode, [rgb])[0])
+    return ", ".join(f"{name} {part / sum(seconds.values()):.0%}" for name, part in seconds.items())
+
+
+def paper_s(work, slide, device):
+    """Its speed does not depend on what it was trained on, so a few phantoms serve."""
+    patches = cellularity.read_patches(write_phantoms(work / "phantoms", range(8), 3, size_px=96))
+    cellularity.train(patches, "paper", device=device).save(model := work / "paper.safetensors")
+    side = 6 if device == "cpu" else 20
+    (one_s, _), (many_s, peak_mb) = (run_slide(slide, n, 0.5, model, device) for n in (2, side))
+    return (many_s - one_s) / (side**2 - 4), peak_mb
+
+
+def main(arguments, work):
+    side, device, fields = arguments.side, arguments.device, real_fields(arguments.m2c)
+    plain_s, peak_mb = baseline(arguments.m2c, device)
+    peers = {"baseline": plain_s}
+
+    def show(name, seconds, peak_mb, more=""):
+        ratios = ", ".join(f"{s / seconds:.1f}× {peer}" for peer, s in peers.items())
+        print(f"{name}: {1000 * seconds:.1f} ms a field, {ratios}, {peak_mb:.0f} MB{more}", flush=True)
+
+    show("plain baseline", plain_s, peak_mb)
+    if arguments.lazyslide:
+        small = write_slide(work / "small.tif", fields, 12, 0.5)
+        _, peak_mb, printed = timed(arguments.lazyslide, Path(__file__).with_name("lazyslide_run.py"), small)
+        peers["LazySlide"] = float(printed.split()[-1])
+        show("LazySlide", peers["LazySlide"], peak_mb)
+    for mpp in arguments.mpp:
+        slide = write_slide(work / f"{mpp}.tif", fields, side, mpp)
+        for name in ("starter", "starter-fast"):
+            seconds, peak_mb = run_slide(slide, side, mpp, name, device)
+            model = cellularity.load_model(name, device=device)
+            bare_s, each_s = bare_network_s(model, fields), seconds / side**2
+            more = f"; {each_s / bare_s:.2f} times its bare network ({1000 * bare_s:.1f} ms)"
+            more += f"; {stage_shares(model, slide, side)}"
+            show(f"{name}, {side**2} fields at {mpp} µm/px", each_s, peak_mb, more)
+        if mpp == 0.5:
+            show("paper", *paper_s(work, slide, device))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("m2c")
+    parser.add_argument("--lazyslide", help="the Python of an environment that has LazySlide")
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--side", type=int, default=50, help="the bed's side in fields")
+    parser.add_argument("--mpp", type=float, nargs="+", default=[0.5, 0.25])
+    with tempfile.TemporaryDirectory() as folder:
+        main(parser.parse_args(), Path(folder))

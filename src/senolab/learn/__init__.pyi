@@ -1,0 +1,1 @@
+from .mrmr import MRMR as MRMR

@@ -1,0 +1,2 @@
+from .agreement import write_agreement_report as write_agreement_report
+from .froc_report import write_candidate_report as write_candidate_report

@@ -1,0 +1,68 @@
+"""The manual is true: its names, links and commands."""
+
+import importlib
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+RUNNERS = {"sh": ["bash", "-euc"], "python": [sys.executable, "-c"]}
+
+
+def blocks(page):
+    return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+
+
+def test_the_public_names_are_those_listed_and_each_is_documented():
+    rows = re.findall(r"^\| `(senolab[.\w]*)` \|(.*)", (ROOT / "docs/python.md").read_text("utf-8"), re.M)
+    assert len(rows) == 7
+    for name, listed in rows:
+        module, names = importlib.import_module(name), re.findall(r"`(\w+)`", listed)
+        assert sorted(names) == sorted(set(module.__all__) - {"__version__"})
+        assert all(getattr(module, one).__doc__ for one in names)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        assert (linked := page.parent / target if target else page).exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8").lower(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+def run(command, folder):
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    done = subprocess.run(command, cwd=folder, env=os.environ | {"PATH": path}, capture_output=True, text=True)
+    assert done.returncode == 0, f"{command[-1]}\n{done.stderr}"
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("manual")
+    return folder, run([sys.executable, "-m", "senolab", "demo", "--out", "demo"], folder)
+
+
+@pytest.mark.slow
+def test_the_demo_learns_says_what_its_data_is_and_what_to_run_next(demo):
+    folder, printed = demo
+    assert "generated" in printed.splitlines()[0]
+    assert float(re.search(r"ICC\(A,1\) +([\d.]+)", printed)[1]) > 0.95
+    assert "senolab patches predict" in printed
+    assert "senolab review" in printed.splitlines()[-1]
+    assert (folder / "demo/patches/report.html").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("bash"), reason="the manual's commands are for bash")
+@pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
+def test_the_commands_of_a_page_run(page, demo):
+    for language, code in blocks(page):
+        run([*RUNNERS[language], code], demo[0])
