@@ -34,7 +34,7 @@ def write_slide(path, fields, side, mpp):
     scanned = [rescale(rgb, 0.5 / mpp) for rgb in fields]
 
     def field_at(column, row):
-        inside = 0 < min(column, row) and max(column, row) <= side
+        inside = min(column, row) > 0 and max(column, row) <= side
         return scanned[(row * side + column) % len(scanned)] if inside else None
 
     return write_pyramid(path, field_at, side + 2, side + 2, mpp=mpp, field_px=len(scanned[0]))
@@ -96,12 +96,16 @@ def main(arguments, work):
 
     def show(name, seconds, peak_mb, more=""):
         ratios = ", ".join(f"{s / seconds:.1f}× {peer}" for peer, s in peers.items())
-        print(f"{name}: {1000 * seconds:.1f} ms a field, {ratios}, {peak_mb:.0f} MB{more}", flush=True)
+        print(
+            f"{name}: {1000 * seconds:.1f} ms a field, {ratios}, {peak_mb:.0f} MB{more}", flush=True
+        )
 
     show("plain baseline", plain_s, peak_mb)
     if arguments.lazyslide:
         small = write_slide(work / "small.tif", fields, 12, 0.5)
-        _, peak_mb, printed = timed(arguments.lazyslide, Path(__file__).with_name("lazyslide_run.py"), small)
+        _, peak_mb, printed = timed(
+            arguments.lazyslide, Path(__file__).with_name("lazyslide_run.py"), small
+        )
         peers["LazySlide"] = float(printed.split()[-1])
         show("LazySlide", peers["LazySlide"], peak_mb)
     for mpp in arguments.mpp:

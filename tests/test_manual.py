@@ -20,7 +20,9 @@ def blocks(page):
 
 
 def test_the_public_names_are_those_listed_and_each_is_documented():
-    rows = re.findall(r"^\| `(senolab[.\w]*)` \|(.*)", (ROOT / "docs/python.md").read_text("utf-8"), re.M)
+    rows = re.findall(
+        r"^\| `(senolab[.\w]*)` \|(.*)", (ROOT / "docs/python.md").read_text("utf-8"), re.M
+    )
     assert len(rows) == 7
     for name, listed in rows:
         module, names = importlib.import_module(name), re.findall(r"`(\w+)`", listed)
@@ -31,7 +33,8 @@ def test_the_public_names_are_those_listed_and_each_is_documented():
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
-        assert (linked := page.parent / target if target else page).exists()
+        linked = page.parent / target if target else page
+        assert linked.exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8").lower(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
@@ -39,7 +42,9 @@ def test_links_lead_somewhere(page):
 
 def run(command, folder):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    done = subprocess.run(command, cwd=folder, env=os.environ | {"PATH": path}, capture_output=True, text=True)
+    done = subprocess.run(
+        command, cwd=folder, env=os.environ | {"PATH": path}, capture_output=True, text=True
+    )
     assert done.returncode == 0, f"{command[-1]}\n{done.stderr}"
     return done.stdout
 

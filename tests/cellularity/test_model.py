@@ -171,7 +171,9 @@ def test_a_bad_image_keeps_its_row_and_the_rest_are_scored(senolab, phantom_mode
     assert rows["grey.png"]["cellularity_percent"] == ""
 
 
-@pytest.mark.parametrize("name", ["mlp", "ridge", "svr", "rank-svm", "gbdt-huber", "gbdt-ranknet", "nuclei"])
+@pytest.mark.parametrize(
+    "name", ["mlp", "ridge", "svr", "rank-svm", "gbdt-huber", "gbdt-ranknet", "nuclei"]
+)
 def test_models_of_format_1_still_give_their_answers(name):
     (found,) = cellularity.predict(FORMAT_1 / "patch.png", FORMAT_1 / f"{name}.safetensors")
     expected = json.loads((FORMAT_1 / "answers.json").read_text())[name]

@@ -146,4 +146,4 @@ def test_centimetres_and_overwriting_the_input_are_refused(senolab, tmp_path):
     table.write_text(HEADER.replace("length_mm", "length_cm") + "\na,2,15,30,10,2,5")
     named = ("--column", "bed_length_mm=bed_length_cm")
     assert "must be in mm" in senolab("rcb", "--cases", table, "--out", tmp_path / "o", *named).err
-    assert "itself" in senolab("rcb", "--cases", table, "--out", table, *named).err
+    assert "overwritten" in senolab("rcb", "--cases", table, "--out", table, *named).err

@@ -123,7 +123,7 @@ def _partners(path: Path, names: Sequence[str], truth: Labels) -> np.ndarray:
     for depth in (1000, 3, 2, 1):
         our_counts, their_counts = (Counter(p[-depth:] for p in side) for side in (ours, theirs))
         row_of = {parts[-depth:]: row for row, parts in enumerate(theirs)}
-        for place in np.flatnonzero(partners < 0):
+        for place in np.flatnonzero(partners < 0).tolist():
             end = ours[place][-depth:]
             if our_counts[end] == 1 and their_counts[end] == 1:
                 partners[place] = row_of[end]

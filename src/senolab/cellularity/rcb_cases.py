@@ -3,11 +3,10 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
 from senolab.cellularity.rcb import HIGHEST, check_input, residual_cancer_burden
 from senolab.errors import InputError
-from senolab.store.files import PathLike, check_writable
+from senolab.store.files import PathLike, check_outputs
 from senolab.store.table_writer import write_table
 from senolab.store.tables import PATIENT, Table, header_key, read_table
 
@@ -78,8 +77,7 @@ def rcb_for_cases(
     """Write the table again with each row's RCB. A row that can have none keeps the reason."""
     table = read_table(cases, SYNONYMS, columns)
     table.require(*SYNONYMS)
-    if check_writable(out).exists() and Path(out).samefile(cases):
-        raise InputError(f"{out} is the table of cases itself. Choose another name for the output.")
+    check_outputs([out], [cases])
     inputs = {name: read_input(table, name, unit) for name in HIGHEST}
     others = [table.text(place, blank_ok=True) for place in table.other_columns]
 

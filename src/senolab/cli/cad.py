@@ -9,7 +9,7 @@ from senolab import cad
 from senolab.cli.options import Columns, Json, Seed, parse_columns
 from senolab.cli.output import show
 from senolab.errors import InputError
-from senolab.store.files import check_writable
+from senolab.store.files import check_outputs
 
 app = typer.Typer(help="Rank mammography candidates and score them by FROC.", no_args_is_help=True)
 
@@ -63,7 +63,7 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train a ranker on labelled candidates."""
-    _check_outputs([out, report], [table, image_list])
+    check_outputs([out, report], [table, image_list])
     candidates = _read(table, image_list, images_per_patient, column, ignore)
     _list_features(candidates)
     model = cad.train(candidates, method, level=level, window=window, exact=exact, seed=seed)
@@ -103,7 +103,7 @@ def cv(
     as_json: Json = False,
 ) -> None:
     """Judge methods by cross-validation, with no patient on both sides."""
-    _check_outputs([out, report], [table, image_list, test, test_image_list, against])
+    check_outputs([out, report], [table, image_list, test, test_image_list, against])
     if test_image_list and not test:
         raise InputError("--test-image-list lists the images of --test. Give both.")
     candidates = _read(table, image_list, images_per_patient, column, ignore)
@@ -138,7 +138,7 @@ def score(
     as_json: Json = False,
 ) -> None:
     """Give each candidate a score; higher is more suspicious."""
-    _check_outputs([out], [table, model])
+    check_outputs([out], [table, model])
     scored = cad.load_model(model).score(_read(table, None, None, column, ignore))
     scored.save(out)
     show(as_json, {"candidates": len(scored), "out": str(out)}, f"Scored {scored}\nWrote {out}")
@@ -162,7 +162,7 @@ def froc(
     as_json: Json = False,
 ) -> None:
     """Measure a detector's FROC, or compare two detectors."""
-    _check_outputs([report], [table, image_list, against])
+    check_outputs([report], [table, image_list, against])
     columns = parse_columns(column)
     result = cad.froc(
         cad.read_scored(table, image_list, images_per_patient=images_per_patient, columns=columns),
@@ -188,7 +188,7 @@ def triage(
     as_json: Json = False,
 ) -> None:
     """Decide which patients must be read, with a model trained with --method vote."""
-    _check_outputs([out], [table, model, image_list])
+    check_outputs([out], [table, model, image_list])
     voters = cad.load_model(model)
     result = cad.triage(_read(table, image_list, None, column, ignore), voters)
     result.save(out)
@@ -217,14 +217,6 @@ def _list_features(candidates: "cad.Candidates") -> None:
 
 def _rates(typed: str | None) -> list[str]:
     return [rate.strip() for rate in typed.split(",")] if typed else []
-
-
-def _check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None:
-    taken = {path.resolve() for path in inputs if path}
-    for path in filter(None, outputs):
-        if path.resolve() in taken:
-            raise InputError(f"{path} is named twice, and would be overwritten. Give another name.")
-        taken.add(check_writable(path).resolve())
 
 
 def _write_report(result: "cad.Froc | cad.CrossValidation | cad.Model", path: Path | None) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from senolab.cli.options import Columns, Device, Json, ModelName, parse_columns
+from senolab.cli.options import Columns, Device, Json, ModelName, Weights, parse_columns
 from senolab.cli.output import show
 from senolab.errors import InputError
 
@@ -19,9 +19,6 @@ BedClass = Annotated[
 Features = Annotated[bool, typer.Option("--features", help="Also write features as HDF5.")]
 Unit = Annotated[
     str | None, typer.Option(help="percent or fraction, where a column's header does not say.")
-]
-Weights = Annotated[
-    Path | None, typer.Option(help="A folder with the encoder's weights, for use offline.")
 ]
 _RCB_OPTIONS = {
     "bed_length_mm, bed_width_mm": "--bed-mm",

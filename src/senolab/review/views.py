@@ -128,7 +128,7 @@ def _label(slide: CorrectedSlide) -> str:
 
 
 def _fields_key(slide: CorrectedSlide) -> str:
-    grid = [np.ascontiguousarray(slide.fields[name]) for name in ("column", "row", "part")]
+    grid = [slide.fields[name].tobytes() for name in ("column", "row", "part")]
     return f"{slide.original.digest} {[zlib.crc32(a) for a in grid]} {len(slide.unscored)}"
 
 

@@ -1,12 +1,12 @@
 """Drawn shapes as valid areas. Points are (x, y) in pixels, with y pointing down."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import shapely
 
-Area = shapely.Polygon | shapely.MultiPolygon
+Area: TypeAlias = shapely.Polygon | shapely.MultiPolygon
 
 MAX_VERTICES = 1_000_000
 MAX_COORDINATE_PX = 1e8

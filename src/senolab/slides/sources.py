@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import openslide
 import tifffile
-from PIL import Image
+from PIL import Image, ImageFile
 
 from senolab.errors import InputError
 from senolab.slides.jpeg_tiles import JpegLevel, jpeg_levels
@@ -130,7 +130,7 @@ class PlainImage:
         self._image.close()
 
 
-def _decoded(image: Image.Image, path: Path) -> Image.Image:
+def _decoded(image: ImageFile.ImageFile, path: Path) -> Image.Image:
     if image.mode[0] in "1LIF":
         raise InputError(f"{path} is a grey image. Give the H&E image in colour.")
     deep = any(";16" in str(tile.args) for tile in image.tile)

@@ -95,8 +95,7 @@ def run_cohort(
         next_model = folder / f".draft-{MODEL}"
         stack.callback(next_model.unlink, missing_ok=True)
         loaded.save(next_model)
-        weights = weights and Path(weights).absolute()
-        setup = Setup(str(folder), str(folder / MODEL), weights and str(weights), device, features)
+        setup = Setup.of(folder, weights, device, features)
         process = stack.enter_context(SlideProcess(setup))
         fields = check_slides(process, waiting, announce=True)
         waiting = [entry for entry in waiting if not entry.problem]

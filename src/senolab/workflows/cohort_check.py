@@ -63,7 +63,7 @@ def check_cohort(
     problems, seconds = [], None
     with tempfile.TemporaryDirectory() as folder:
         as_model(model, weights).save(Path(folder, MODEL))
-        setup = Setup(folder, str(Path(folder, MODEL)), weights and str(weights), device, False)
+        setup = Setup.of(Path(folder), weights, device)
         with SlideProcess(setup) as process:
             fields = check_slides(process, [e for e in entries if not e.problem], announce=False)
             if problem := process.prepare(Path(setup.model)):

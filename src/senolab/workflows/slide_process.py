@@ -14,7 +14,8 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from senolab.cases.run import SlideEntry
+from senolab.cases.run import MODEL, SlideEntry
+from senolab.store.files import PathLike
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,13 @@ class Setup:
     weights: str | None
     device: str
     features: bool
+
+    @classmethod
+    def of(
+        cls, folder: Path, weights: PathLike | None, device: str, features: bool = False
+    ) -> Self:
+        weights = str(Path(weights).absolute()) if weights else None
+        return cls(str(folder), str(folder / MODEL), weights, device, features)
 
 
 @dataclass(frozen=True)
