@@ -205,7 +205,7 @@ def _body(path: Path, rows: Iterator[Row], headers: list[str], sep: str | None) 
     for number, cells in rows:
         if not any(cell.strip() for cell in cells) or cells[:width] == headers:
             continue
-        if cells[0].startswith("# ") and sum(map(bool, cells)) < width:
+        if cells[0].startswith(("# ", "```")) and sum(map(bool, cells)) < width:
             continue
         # In xlsx a cell beside the table is a remark; in text it means that the row has shifted.
         if sep and any(cell.strip() for cell in cells[width:]):
