@@ -49,7 +49,9 @@ def rescan(rgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     else:
         sharpen = ImageFilter.UnsharpMask(1.5, round(-120 * focus), 0)
         rgb = np.asarray(Image.fromarray(rgb).filter(sharpen))
-    return compress(rgb, int(rng.integers(*_JPEG_QUALITY, endpoint=True)))
+    quality = int(rng.integers(*_JPEG_QUALITY, endpoint=True))
+    # Were every copy compressed, a soft image without artefacts would be new to the model.
+    return compress(rgb, quality) if rng.random() < 0.5 else rgb
 
 
 def turn(pixels: np.ndarray, view: int) -> np.ndarray:

@@ -14,11 +14,13 @@ from senolab.learn.bag_network import BagNetwork, Schedule, train_bag_network
 
 # Steps are for 60 patches, and grow with the root of their number.
 _FROM_CELLS = Schedule(450, bags=64, cells_a_bag=8, hidden_units=64, rate=1e-3, dropout=0.3)
-_FROM_LABELS = Schedule(150, bags=32, cells_a_bag=16, hidden_units=32, rate=4e-4, dropout=0)
+_FROM_LABELS = Schedule(150, bags=32, cells_a_bag=32, hidden_units=32, rate=4e-4, dropout=0.5)
 """Brief, since a network soon learns a patch's label from whose tissue it is."""
+_FROM_GUESSED_CELLS = replace(_FROM_CELLS, steps=150)
+"""Brief too, or it learns the guess's mistakes."""
 _ADAPTING = replace(_FROM_CELLS, steps=100, rate=2e-4)
 _DRAWN_SHARE = 0.04
-_SHARPENING = 1.5
+_SHARPENING = 1.75
 """Doubt spread thinly over many cells would add up to tumour, and hold dense tumour down."""
 
 
@@ -31,7 +33,8 @@ class MlpHead(Head):
     def fit(self, examples: Examples, seed: int) -> Self:
         unmasked = any(row.bag.cell_shares is None for row in examples.rows)
         guide = _train(examples, _FROM_LABELS, seed) if unmasked else None
-        self.network_, self.sharpening_ = _train(examples, _FROM_CELLS, seed, guide), _SHARPENING
+        schedule = _FROM_GUESSED_CELLS if unmasked else _FROM_CELLS
+        self.network_, self.sharpening_ = _train(examples, schedule, seed, guide), _SHARPENING
         return self
 
     def answer(self, features: np.ndarray, inside: np.ndarray | None = None) -> Answer:
