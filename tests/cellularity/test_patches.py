@@ -56,6 +56,8 @@ def test_repeated_rows_and_letter_case_do_not_make_new_patches_or_patients(tmp_p
     [
         (HEADER + "a.png,101,p\n", "row 2: cellularity_percent '101' reads as 101%"),
         (HEADER + "a.png,-1,p\n", "outside 0 to 100"),
+        pytest.param(HEADER + f"a.png,{'9' * 100_000}x,p\n", "not a number", id="long number"),
+        pytest.param(HEADER + f"{'x' * 300}/b.png,5,p\n", "xxx", id="long folder"),
         (HEADER + "a.png,5,p\na.png,6,p\n", r"row 3: a\.png is also in row 2"),
         (HEADER + "a.png,5,p\na.png,5,q\n", "other values"),
         (HEADER + "a.png,5,p\nA,6,q\n", "same image"),

@@ -35,7 +35,7 @@ class ImageFinder:
         *folders, stem = name_parts(name)
         alike = [path for ending in self._endings for path in self._by_stem.get(stem + ending, [])]
         # A name that says which folder it is in must not be met by a namesake in another.
-        if folders and given.parent.is_dir():
+        if folders and os.path.isdir(given.parent):  # noqa: PTH112
             beside = ImageFinder([given.parent]) if given.parent not in self._folders else None
             alike = [path for path in alike if path.parent == given.parent]
             return beside.find(given.name) if beside else next(iter(alike), None)
