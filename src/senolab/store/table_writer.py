@@ -11,7 +11,7 @@ from pathlib import Path
 from senolab.store.files import PathLike, replacing
 
 _FORMULA = re.compile(r"\s*[=+\-@]")
-_SIGNED_NUMBER = re.compile(r"[+-](\d+[.,]?\d*([eE][+-]?\d+)?|inf)")
+_SIGNED_NUMBER = re.compile(r"[+-](\d+([.,]\d*)?([eE][+-]?\d+)?|inf)")
 
 
 def write_table(path: PathLike, headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
