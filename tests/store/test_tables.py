@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 
 from senolab import InputError, Notice
-from senolab.store import tables
+from senolab.store import sheets
 from senolab.store.table_writer import write_table
 from senolab.store.tables import PATIENT, read_table
 
@@ -97,9 +97,11 @@ def test_an_unusual_header_can_be_named(tmp_path):
 
 
 def test_a_table_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_ROWS", 5)
+    monkeypatch.setattr(sheets, "MAX_ROWS", 5)
     with pytest.raises(InputError, match="limit of 5 rows"):
         table_of(tmp_path, "patient,value\n" + "a,1\n" * 6)
+    with pytest.raises(InputError, match="limit of 5 rows"):  # before its faulty row is parsed
+        table_of(tmp_path, "patient,value\na,1,1\n" + "a,1\n" * 60)
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".xlsx"])

@@ -15,7 +15,9 @@ from senolab.errors import InputError, notify
 from senolab.store.files import check_readable, read_text
 
 MAX_TABLE_MB = 2000
+MAX_ROWS = 5_000_000
 MAX_COLUMNS = 16_384
+MAX_CELLS = 200_000_000
 _HEADER_WITHIN_ROWS = 50
 _SEPARATORS = ",;\t| "
 
@@ -38,7 +40,17 @@ def read_rows(path: Path, count_known: CountKnown) -> tuple[Iterator[Row], str |
     # Spaces also part the words of a header, so they are a separator of last resort.
     marks = _SEPARATORS[:-1] if any(headers[m][0][0] for m in _SEPARATORS[:-1]) else _SEPARATORS
     separator = max(marks, key=lambda mark: headers[mark][0])
+    # Counting bytes refuses a huge table long before parsing would.
+    lines = max(content.count(b"\n"), content.count(b"\r"))
+    check_size(path, lines - _HEADER_WITHIN_ROWS, content.count(separator.encode()))
     return islice(_text_rows(path, content, separator), headers[separator][1], None), separator
+
+
+def check_size(path: Path, rows: int, cells: int) -> None:
+    if rows > MAX_ROWS or cells > MAX_CELLS:
+        raise InputError(
+            f"{path} is past the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells. Split it."
+        )
 
 
 def _best_header(rows: Iterator[list[str]], count_known: CountKnown) -> tuple[tuple[int, int], int]:

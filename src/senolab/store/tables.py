@@ -13,10 +13,7 @@ import numpy as np
 from senolab.errors import InputError, choose, name_some, notify
 from senolab.store.files import PathLike
 from senolab.store.numerals import decimal_mark_in, parse_number
-from senolab.store.sheets import MAX_COLUMNS, Row, read_rows
-
-MAX_ROWS = 5_000_000
-MAX_CELLS = 200_000_000
+from senolab.store.sheets import MAX_COLUMNS, Row, check_size, read_rows
 
 Synonyms = Mapping[str, Sequence[str]]
 """Each column's name, with the other headers that mean it, the likeliest first."""
@@ -221,10 +218,7 @@ def _collect(path: Path, rows: Iterator[Row], width: int) -> tuple[np.ndarray, n
     blocks, numbers = [], list[int]()
     while width and (block := list(islice(rows, 200_000 // width))):
         numbers += [number for number, _ in block]
-        if len(numbers) > MAX_ROWS or len(numbers) * width > MAX_CELLS:
-            raise InputError(
-                f"{path} is past the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells. Split it."
-            )
+        check_size(path, len(numbers), len(numbers) * width)
         text = np.array([cells for _, cells in block], dtype=np.dtypes.StringDType())
         blocks.append(np.strings.strip(text, " \t\r\n\xa0\u200b\ufeff\x1a"))
     if not blocks:
