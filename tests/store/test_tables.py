@@ -1,5 +1,6 @@
 import contextlib
 import csv
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -48,6 +49,21 @@ def test_a_workbook_keeps_its_percent_formats_and_leading_zeros(tmp_path):
     book.save(tmp_path / "t.xlsx")
     table = read_table(tmp_path / "t.xlsx", COLUMNS)
     assert (table.text("patient"), table.percent("value").tolist()) == (["007"], [10])
+
+
+def test_a_workbook_with_a_damaged_row_number_is_refused(tmp_path):
+    sheet = (book := openpyxl.Workbook()).active
+    for row in (["patient", "value"], ["a", 30]):
+        sheet.append(row)
+    book.save(tmp_path / "sound.xlsx")
+    with (
+        zipfile.ZipFile(tmp_path / "sound.xlsx") as sound,
+        zipfile.ZipFile(tmp_path / "t.xlsx", "w") as damaged,
+    ):
+        for name in sound.namelist():
+            damaged.writestr(name, sound.read(name).replace(b'r="2"', b'r="99999999999999"'))
+    with pytest.raises(InputError, match="not a readable xlsx"):
+        read_table(tmp_path / "t.xlsx", COLUMNS)
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ MAX_ROWS = 5_000_000
 MAX_COLUMNS = 16_384
 MAX_CELLS = 200_000_000
 _HEADER_WITHIN_ROWS = 50
+_XLSX_LAST_ROW = 1_048_576
 _SEPARATORS = ",;\t| "
 
 Row = tuple[int, list[str]]
@@ -113,7 +114,10 @@ def _workbook_rows(path: Path, count_known: CountKnown) -> Iterator[Row]:
 
 def _sheet_rows(sheet: Any) -> Iterator[list[str]]:
     sheet.reset_dimensions()  # some programs record a wrong size
-    for row in sheet.iter_rows():
+    for number, row in enumerate(sheet.iter_rows(), 1):
+        # openpyxl fills gaps with empty rows, without end if a row's number is damaged.
+        if number > _XLSX_LAST_ROW:
+            raise ValueError("a row lies past the last that xlsx allows")
         yield [_shown_text(cell) for cell in row]
 
 
