@@ -55,13 +55,15 @@ def commands(command, words=()):
         yield from commands(inner, (*words, name))
 
 
-def test_no_flag_looks_as_if_it_took_a_value(senolab, monkeypatch):
+def test_no_help_shows_a_python_type(senolab, monkeypatch):
     built = typer.main.get_command(app)
     monkeypatch.setattr(typer.main, "get_command", lambda _: built)  # building it takes longest
     for words in commands(built):
         printed = senolab(*words, "--help").out
         assert "--help" in printed
-        assert "<bool>" not in printed
+        assert not re.findall(r"<bool>|\b(?:list|tuple|Optional)\[|\bPath\b|\bNone\b>", printed)
+        if words[:1] in [("patches",), ("tissue",), ("cad",), ("rcb",)]:
+            assert not re.findall(r"<(?:str|int|float)\b", printed)
 
 
 @pytest.mark.slow

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from senolab import cad
-from senolab.cli.options import Columns, Json, Seed, parse_columns
+from senolab.cli.options import Columns, Json, Seed, parse_columns, several
 from senolab.cli.output import show, with_written
 from senolab.errors import InputError
 from senolab.store.files import check_outputs
@@ -20,18 +20,23 @@ _WINDOW = (0.2, 0.3)
 Table = Annotated[
     Path, typer.Argument(metavar="CANDIDATES", help="A table, or a KDD Cup 2008 folder.")
 ]
-ModelFile = Annotated[Path, typer.Option("--model", help="A model from `senolab cad train`.")]
+ModelFile = Annotated[
+    Path, typer.Option("--model", metavar="MODEL", help="A model from `senolab cad train`.")
+]
 ImageList = Annotated[
-    Path | None, typer.Option(help="A table of all images read: patient, image, lesions.")
+    Path | None,
+    typer.Option(metavar="TABLE", help="A table of all images read: patient, image, lesions."),
 ]
 ImagesPerPatient = Annotated[
-    int | None, typer.Option(help="Without an image list, count this many images a patient.")
+    int | None,
+    typer.Option(metavar="N", help="Without an image list, count this many images a patient."),
 ]
 Ignore = Annotated[
     list[str] | None, typer.Option(metavar="HEADER", help="A column that is not a feature.")
 ]
 Level = Annotated[
-    str, typer.Option(help="What there is to find: patient, lesion, image or breast.")
+    str,
+    typer.Option(metavar="LEVEL", help="What there is to find: patient, lesion, image or breast."),
 ]
 Window = Annotated[
     tuple[float, float],
@@ -45,7 +50,9 @@ Against = Annotated[
     Path | None, typer.Option(metavar="SCORED", help="Another detector, for a paired comparison.")
 ]
 Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a report.")]
-Resamples = Annotated[int, typer.Option(help="Resamples of the patients, for the intervals.")]
+Resamples = Annotated[
+    int, typer.Option(metavar="N", help="Resamples of the patients, for the intervals.")
+]
 Exact = Annotated[bool, typer.Option("--exact", help="Keep the exact SVM on a large table.")]
 Images = Annotated[
     Path | None, typer.Option(metavar="FOLDER", help="The mammograms, for pictures in the report.")
@@ -67,13 +74,17 @@ def match(
         Path,
         typer.Argument(metavar="DETECTIONS", help="A table of boxes or centres, or COCO JSON."),
     ],
-    image_list: Annotated[Path, typer.Option(help="A table of all images read: patient, image.")],
+    image_list: Annotated[
+        Path, typer.Option(metavar="TABLE", help="A table of all images read: patient, image.")
+    ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the three tables.")],
     truth: Annotated[
         Path | None,
         typer.Option(metavar="LESIONS", help="The true lesions; none for new patients."),
     ] = None,
-    rule: Annotated[str, typer.Option(help="What a hit is: centre, or as in iou:0.2.")] = "centre",
+    rule: Annotated[
+        str, typer.Option(metavar="RULE", help="What a hit is: centre, or as in iou:0.2.")
+    ] = "centre",
     ignore_near: Annotated[
         Path | None, typer.Option(metavar="LESIONS", help="Findings whose marks are left out.")
     ] = None,
@@ -112,10 +123,14 @@ def features(
     images: Annotated[Path, typer.Option(metavar="FOLDER", help="The mammograms.")],
     out: Annotated[Path, typer.Option(metavar="FILE.csv", help="The marks with their features.")],
     pixel_mm: Annotated[
-        float | None, typer.Option(help="The size of a pixel; only DICOM files record it.")
+        float | None,
+        typer.Option(metavar="MM", help="The size of a pixel; only DICOM files record it."),
     ] = None,
     image_list: Annotated[
-        Path | None, typer.Option(help="All images, so that one without marks can be compared.")
+        Path | None,
+        typer.Option(
+            metavar="TABLE", help="All images, so that one without marks can be compared."
+        ),
     ] = None,
     column: Columns = None,
     as_json: Json = False,
@@ -137,7 +152,7 @@ def train(
     table: Table,
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The model file to write.")],
     image_list: ImageList = None,
-    method: Annotated[str, typer.Option(help=_METHODS)] = "default",
+    method: Annotated[str, typer.Option(metavar="NAME", help=_METHODS)] = "default",
     level: Level = "patient",
     window: Window = _WINDOW,
     report: Report = None,
@@ -173,7 +188,7 @@ def cv(
     out: Annotated[
         Path | None, typer.Option(metavar="SCORED.csv", help="Write the out-of-fold scores.")
     ] = None,
-    folds: Annotated[int, typer.Option(help="The number of folds by patient.")] = 10,
+    folds: Annotated[int, typer.Option(metavar="N", help="The number of folds by patient.")] = 10,
     leak_study: Annotated[
         bool,
         typer.Option("--leak-study", help="Also try folds by candidate, and the id as a feature."),
@@ -263,9 +278,7 @@ def froc(
     table: Annotated[
         Path, typer.Argument(metavar="SCORED", help="Candidates with a label and a score.")
     ],
-    others: Annotated[
-        list[Path] | None, typer.Argument(metavar="MORE", help="Further detectors.")
-    ] = None,
+    others: Annotated[list[Path] | None, several("MORE")] = None,
     image_list: ImageList = None,
     level: Level = "patient",
     window: Window = _WINDOW,
@@ -280,7 +293,10 @@ def froc(
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
-    """Measure a detector's FROC, or compare several detectors."""
+    """Measure a detector's FROC, or compare several detectors.
+
+    MORE are the tables of further detectors.
+    """
     check_outputs([report], [table, image_list, against, truth, *(others or [])])
     _check_pictures(report, images, truth)
     with shared_columns(parse_columns(column)) as columns:

@@ -10,23 +10,28 @@ from senolab.seeds import MAX_SEED
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Seed = Annotated[
-    int, typer.Option(min=0, max=MAX_SEED, help="The same seed gives the same result.")
+    int, typer.Option(min=0, max=MAX_SEED, metavar="N", help="The same seed gives the same result.")
 ]
 Columns = Annotated[
     list[str] | None,
     typer.Option("--column", metavar="NAME=HEADER", help="Name a column with an unusual header."),
 ]
-ModelName = Annotated[str, typer.Option("--model", help="tissue, starter, starter-fast or a file.")]
+ModelName = Annotated[
+    str, typer.Option("--model", metavar="MODEL", help="tissue, starter, starter-fast or a file.")
+]
 FolderModel = Annotated[
     str | None,
     typer.Option(
-        "--model", help="tissue, starter, starter-fast or a file. A folder keeps its own."
+        "--model",
+        metavar="MODEL",
+        help="tissue, starter, starter-fast or a file. A folder keeps its own.",
     ),
 ]
 Weights = Annotated[
-    Path | None, typer.Option(help="A folder with the encoder's weights, for use offline.")
+    Path | None,
+    typer.Option(metavar="FOLDER", help="A folder with the encoder's weights, for use offline."),
 ]
-Device = Annotated[str, typer.Option(help="cpu, or cuda with the torch extra.")]
+Device = Annotated[str, typer.Option(metavar="DEVICE", help="cpu, or cuda with the torch extra.")]
 BedClass = Annotated[
     list[str] | None,
     typer.Option(metavar="NAME", help="The class or name of the outlines that make the bed."),
@@ -39,8 +44,17 @@ BedFrame = Annotated[
 ]
 Features = Annotated[bool, typer.Option("--features", help="Also write features as HDF5.")]
 Unit = Annotated[
-    str | None, typer.Option(help="percent or fraction, where a column's header does not say.")
+    str | None,
+    typer.Option(metavar="UNIT", help="percent or fraction, where a column's header does not say."),
 ]
+
+
+def several(metavar: str) -> typer.models.ArgumentInfo:
+    """An argument of many paths, which the command's docstring must explain.
+
+    Typer would list it with its Python type, whatever the metavar.
+    """
+    return typer.Argument(metavar=metavar, hidden=True)
 
 
 def parse_columns(pairs: list[str] | None) -> dict[str, str]:

@@ -7,7 +7,17 @@ import typer
 
 from senolab import cellularity, workflows
 from senolab.cli import patch_options as o
-from senolab.cli.options import Columns, Device, Json, ModelName, Seed, Unit, Weights, parse_columns
+from senolab.cli.options import (
+    Columns,
+    Device,
+    Json,
+    ModelName,
+    Seed,
+    Unit,
+    Weights,
+    parse_columns,
+    several,
+)
 from senolab.cli.output import show, with_written
 from senolab.store.files import check_outputs
 
@@ -57,7 +67,9 @@ def cv(
     by: o.By = "patient",
     folds: o.Folds = 9,
     report: o.Report = None,
-    out: Annotated[Path | None, typer.Option(help="Write the held-out predictions here.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE.csv", help="Write the held-out predictions here.")
+    ] = None,
     images: o.Images = None,
     patients: o.Patients = None,
     masks: o.Masks = None,
@@ -93,17 +105,24 @@ def cv(
 
 @app.command()
 def predict(
-    images: Annotated[list[Path], typer.Argument(help="Images, or folders of them.")],
-    out: Annotated[Path, typer.Option(help="The table to write.")],
+    images: Annotated[list[Path], several("IMAGES")],
+    out: Annotated[Path, typer.Option(metavar="FILE.csv", help="The table to write.")],
     model: ModelName = "tissue",
     mpp: o.Mpp = 0.5,
-    format: Annotated[str, typer.Option(help="senolab, or breastpathq to submit.")] = "senolab",
-    maps: Annotated[Path | None, typer.Option(help="A folder for a map of each image.")] = None,
+    format: Annotated[
+        str, typer.Option(metavar="NAME", help="senolab, or breastpathq to submit.")
+    ] = "senolab",
+    maps: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="A folder for a map of each image.")
+    ] = None,
     weights: Weights = None,
     device: Device = "cpu",
     as_json: Json = False,
 ) -> None:
-    """Estimate the cellularity of each image."""
+    """Estimate the cellularity of each image.
+
+    IMAGES are image files, or folders of them.
+    """
     check_outputs([out], [*images, model])
     loaded = cellularity.load_model(model, weights=weights, device=device)
     if maps:
@@ -121,7 +140,9 @@ def predict(
 @app.command()
 def evaluate(
     predictions: Annotated[Path, typer.Argument(help="A table of predictions.")],
-    truth: Annotated[Path | None, typer.Option(help="The table of labels.")] = None,
+    truth: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="The table of labels.")
+    ] = None,
     report: o.Report = None,
     images: o.Images = None,
     patients: o.Patients = None,
@@ -142,8 +163,10 @@ def evaluate(
 @app.command()
 def compare(
     labels: o.LabelsFile,
-    out: Annotated[Path, typer.Option(help="The folder for tables and figures.")],
-    test: Annotated[Path | None, typer.Option(help="Labels to test on, in place of folds.")] = None,
+    out: Annotated[Path, typer.Option(metavar="FOLDER", help="The folder for tables and figures.")],
+    test: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="Labels to test on, in place of folds.")
+    ] = None,
     test_images: o.Images = None,
     by: o.By = "patient",
     folds: o.Folds = 9,

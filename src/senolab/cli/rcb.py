@@ -29,17 +29,26 @@ def rcb(
         tuple[float, float] | None, typer.Option(metavar="L W", help="The bed's two diameters.")
     ] = None,
     cellularity: Annotated[
-        float | None, typer.Option(help="Percent of the bed that is cancer: 0.1 is 0.1%.")
+        float | None,
+        typer.Option(metavar="PERCENT", help="Percent of the bed that is cancer: 0.1 is 0.1%."),
     ] = None,
     in_situ: Annotated[
-        float | None, typer.Option(help="Percent of that cancer that is in situ.")
+        float | None,
+        typer.Option(metavar="PERCENT", help="Percent of that cancer that is in situ."),
     ] = None,
-    nodes: Annotated[int | None, typer.Option(help="The number of positive lymph nodes.")] = None,
+    nodes: Annotated[
+        int | None, typer.Option(metavar="N", help="The number of positive lymph nodes.")
+    ] = None,
     metastasis_mm: Annotated[
-        float | None, typer.Option(help="The diameter of the largest nodal metastasis.")
+        float | None,
+        typer.Option(metavar="MM", help="The diameter of the largest nodal metastasis."),
     ] = None,
-    cases: Annotated[Path | None, typer.Option(help="A table of cases, instead of one.")] = None,
-    out: Annotated[Path | None, typer.Option(help="The table to write for --cases.")] = None,
+    cases: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="A table of cases, instead of one.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE.csv", help="The table to write for --cases.")
+    ] = None,
     unit: Unit = None,
     columns: Columns = None,
     as_json: Json = False,
