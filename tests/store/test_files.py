@@ -1,6 +1,10 @@
 import errno
 import json
 import os
+import sys
+import time
+from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -21,6 +25,45 @@ def test_an_interrupted_write_keeps_the_old_file_and_leaves_no_draft(tmp_path, f
         raise fault
     assert list(tmp_path.iterdir()) == [path]
     assert path.read_text() == "old"
+
+
+@pytest.fixture
+def held(tmp_path, monkeypatch):
+    """Make a file that cannot be replaced the first `times`; give it with the mock of sleep."""
+
+    def make(platform, times):
+        files.write_text(path := tmp_path / "result.txt", "old")
+        refusals, replace = iter(range(times)), Path.replace
+
+        def refusing(draft, target):
+            if next(refusals, None) is not None:
+                raise PermissionError(errno.EACCES, "Access is denied")
+            return replace(draft, target)
+
+        monkeypatch.setattr(Path, "replace", refusing)
+        monkeypatch.setattr(sys, "platform", platform)
+        monkeypatch.setattr(time, "sleep", sleep := Mock())
+        return path, sleep
+
+    return make
+
+
+def test_on_windows_a_write_waits_for_a_file_that_is_briefly_held(held):
+    path, sleep = held("win32", 3)
+    files.write_text(path, "new")
+    assert (path.read_text(), sleep.call_count) == ("new", 3)
+
+
+@pytest.mark.parametrize(
+    ("platform", "said", "waited_s"),
+    [("win32", "another program has it open", 1.5), ("linux", "permission is denied", 0)],
+)
+def test_a_file_that_stays_held_is_refused_and_kept(held, platform, said, waited_s):
+    path, sleep = held(platform, 1000)
+    with pytest.raises(InputError, match=f"Cannot write .*result.txt: {said}"):
+        files.write_text(path, "new")
+    assert sum(call.args[0] for call in sleep.call_args_list) == pytest.approx(waited_s, rel=0.2)
+    assert (list(path.parent.iterdir()), path.read_text()) == ([path], "old")
 
 
 def test_outputs_are_checked_before_the_work(tmp_path):
@@ -89,3 +132,9 @@ def test_the_cache_computes_once_and_outlives_damage(tmp_path, monkeypatch):
     monkeypatch.setenv("SENOLAB_CACHE", str(tmp_path / "key.cached" / "below a file"))
     with pytest.warns(Notice, match="Cannot write to the cache"):
         assert cache.cached("key", lambda: np.ones(1)) == 1
+
+
+def test_a_model_whose_header_is_no_object_is_damaged(tmp_path):
+    safetensors.numpy.save_file({}, tmp_path / "m", {"senolab": "[]"})
+    with pytest.raises(InputError, match="damaged"):
+        model_file.read_model(tmp_path / "m", "test")

@@ -4,6 +4,8 @@ import errno
 import json
 import os
 import secrets
+import sys
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,6 +14,7 @@ from senolab.errors import InputError
 
 PathLike = str | os.PathLike[str]
 
+_PAUSES_S = (0.02, 0.05, 0.1, 0.2, 0.4, 0.8)
 _NO_PERMISSION = (
     "permission is denied. Ask for access to it and its folder, or choose another place"
 )
@@ -35,7 +38,7 @@ _CAUSES = {
 
 def cause_and_remedy(error: OSError) -> str:
     """Why a file could not be used, and what to do: the text to follow "Cannot write FILE: "."""
-    if os.name == "nt" and isinstance(error, PermissionError):
+    if sys.platform == "win32" and isinstance(error, PermissionError):
         # Windows reports a file that is open in Excel as it reports a lack of rights.
         return "another program has it open, or permission is denied. Close it, or ask for access."
     if error.errno in _CAUSES:
@@ -130,7 +133,18 @@ def replacing(path: PathLike) -> Iterator[Path]:
         yield draft
         with draft.open("rb+") as written:
             os.fsync(written.fileno())
-        draft.replace(path)
+        _replace(draft, path)
+
+
+def _replace(draft: Path, path: PathLike) -> None:
+    """Windows refuses for as long as a virus scanner or a reader holds either file."""
+    for pause_s in _PAUSES_S if sys.platform == "win32" else ():
+        try:
+            draft.replace(path)
+            return
+        except PermissionError:
+            time.sleep(pause_s)
+    draft.replace(path)
 
 
 @contextmanager

@@ -52,13 +52,13 @@ def read_model(path: PathLike, kind: str, newest_format: int = 1) -> StoredModel
     try:
         with safetensors.safe_open(path, "numpy") as file:
             header = json.loads(file.metadata()["senolab"])
+            is_newer = header["format"] > newest_format
             is_other_kind = header.get("kind", kind) != kind
-            is_newer = header["format"] > newest_format and not is_other_kind
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         intact = header.pop("checksum", None) == checksum(header, arrays)
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError, RecursionError) as error:
         raise damaged from error
-    if is_newer:
+    if is_newer and not is_other_kind:
         raise InputError(
             f"{path} has model format {header['format']}, from a newer senolab; this one reads up "
             f"to format {newest_format}. Upgrade senolab."
