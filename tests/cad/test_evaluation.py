@@ -121,3 +121,25 @@ def test_intervals_cover_the_true_area_about_95_times_in_100():
         area = cad.froc(marks, resamples=150).area
         covered += area.low <= 0.65 <= area.high
     assert 53 <= covered <= 60
+
+
+@pytest.mark.parametrize("none", ["NA", "0", "-"])
+def test_a_word_for_none_is_no_lesion_in_a_list_of_ids(table, none):
+    marks = table(f"patient,image,lesion,also_hits,label,score|a,1,1,{none},1,9|b,2,0,,0,5")
+    images = table(f"patient,image,true_lesion_ids|a,1,1|b,2,{none}", "images.csv")
+    for level in ("patient", "lesion"):
+        assert cad.froc(cad.read_scored(marks, images), level=level).positives == 1
+    assert cad.froc(cad.read_scored(marks), level="lesion").positives == 1
+
+
+def test_breasts_are_not_counted_without_their_sides(table):
+    marks = table("patient,image,label,score|a,left,1,9|a,right,1,1")
+    images = table("patient,image|a,left|a,right", "images.csv")
+    with pytest.raises(InputError, match="needs the 'side'"):
+        cad.froc(cad.read_scored(marks, images), level="breast")
+
+
+def test_one_lesion_id_in_both_breasts_is_pointed_out(table):
+    marks = table("patient,side,lesion,label,score|a,L,1,1,9|a,R,1,1,1|a,R,0,0,5")
+    with pytest.warns(Notice, match="lesion '1' of patient 'a' lies in both breasts"):
+        cad.froc(cad.read_scored(marks), level="lesion")

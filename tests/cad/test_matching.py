@@ -189,3 +189,14 @@ def test_the_truth_leaves_no_feature_in_the_marks(table, tmp_path):
     assert read.feature_names == ("box_width", "box_height", "f1")
     assert (read.label.tolist(), read.score.tolist()) == ([True, False], [1, math.inf])
     assert np.array_equal(read.columns["side"], ["L", "R"])
+
+
+def test_lesions_whose_ids_are_missing_stay_apart(table):
+    truth = table("image,lesion,x,y,radius|a,NA,50,50,10|a,NA,90,50,10", "truth.csv")
+    assert cad.match(table("image,x,y,score|a,50,50,0.9"), truth, LIST).missed == ["a-2"]
+
+
+def test_one_id_for_two_findings_of_an_image_is_pointed_out(table):
+    truth = table("image,finding,x,y,radius|a,mass,50,50,10|a,mass,90,50,10", "truth.csv")
+    with pytest.warns(Notice, match=r"share an id within an image.*'mass'"):
+        cad.match(table("image,x,y,score|a,50,50,0.9"), truth, LIST)

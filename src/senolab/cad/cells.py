@@ -74,9 +74,9 @@ def means_no_lesion(text: str) -> bool:
 
 
 def split_ids(cell: str) -> list[str]:
-    """The ids in a cell that may hold several."""
+    """The lesion ids in a cell that may hold several, or a word for none."""
     parts = (part.strip() for part in unicodedata.normalize("NFC", cell).split(ID_SEPARATOR))
-    return [part for part in parts if part]
+    return [part for part in parts if not means_no_lesion(part)]
 
 
 def read_view(table: Table, name: str) -> np.ndarray:

@@ -16,6 +16,7 @@ from senolab.cad.regions import Regions, find_hits, parse_rule
 from senolab.errors import InputError, name_some, notify
 from senolab.store.files import PathLike
 from senolab.store.headers import header_key, shared_columns
+from senolab.store.numerals import BLANKS
 from senolab.store.tables import TableSource
 
 FILES = ("marks.csv", "images.csv", "lesions.csv")
@@ -175,7 +176,7 @@ def _lesion_ids(lesions: Regions, listed: ImageList) -> list[str]:
     rows_of_id: defaultdict[tuple[str, str], set[int]] = defaultdict(set)
     for row, own in zip(lesions.columns["image"].tolist(), given, strict=True):
         in_image[row] += 1
-        name = own or f"{listed.image[row]}-{in_image[row]}"
+        name = f"{listed.image[row]}-{in_image[row]}" if own.lower() in BLANKS else own
         name = f"lesion-{name}" if means_no_lesion(name) else name.replace(ID_SEPARATOR, ",")
         ids.append(name)
         rows_of_id[str(listed.patient[row]), name].add(row)
@@ -190,6 +191,12 @@ def _lesion_ids(lesions: Regions, listed: ImageList) -> list[str]:
         notify(
             f"{lesions.source}: {len(shared):,} lesion id(s) are in several images of a patient, "
             "and each counts as one lesion. To count one in each image, remove the column of ids."
+        )
+    findings = Counter(zip(lesions.columns["image"].tolist(), ids, strict=True))
+    if repeated := sorted({repr(name) for (_, name), count in findings.items() if count > 1}):
+        notify(
+            f"{lesions.source}: findings that share an id within an image count as one lesion: "
+            f"{name_some(repeated, 3)}. To count each, remove the column of ids."
         )
     return ids
 

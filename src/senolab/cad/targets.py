@@ -197,9 +197,9 @@ def _touched(table: Candidates, level: str, listed: ImageList | None) -> list[Ta
     if level == "patient":
         return _pairs(patients, patients)
     if level == "breast" and listed and listed.side is not None and "image" in table.columns:
-        side_of = dict(zip(_pairs(listed.patient, listed.image), listed.side.tolist(), strict=True))
-        images = _pairs(patients, table.columns["image"][table.label])
-        return [(patient, side_of[patient, image]) for patient, image in images]
+        row_of = {pair: row for row, pair in enumerate(_pairs(listed.patient, listed.image))}
+        rows = [row_of[pair] for pair in _pairs(patients, table.columns["image"][table.label])]
+        return _pairs(patients, _sides(listed.take(np.array(rows, int))))
     column = "side" if level == "breast" else level
     if column not in table.columns:
         raise InputError(
@@ -218,7 +218,22 @@ def _touched(table: Candidates, level: str, listed: ImageList | None) -> list[Ta
             f"in patient {str(patients[unnamed][0])!r}. Blank and 0 mean none: number lesions "
             "from 1, or use --level patient."
         )
-    return _pairs(patients, lesions)
+    touched = _pairs(patients, lesions)
+    if "side" in table.columns:
+        _note_both_breasts(table.source, touched, table.columns["side"][table.label].tolist())
+    return touched
+
+
+def _note_both_breasts(source: str, lesions: list[Target], sides: list[str]) -> None:
+    """Some data sets number the lesions of each breast from 1."""
+    side_of: dict[Target, str] = {}
+    for (patient, lesion), side in zip(lesions, sides, strict=True):
+        if side and side_of.setdefault((patient, lesion), side) != side:
+            notify(
+                f"{source}: lesion {lesion!r} of patient {patient!r} lies in both breasts, and "
+                "counts as one lesion. Number the lesions within each patient."
+            )
+            return
 
 
 def _listed_targets(
