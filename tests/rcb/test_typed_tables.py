@@ -124,3 +124,17 @@ def test_a_frame_or_a_mapping_stands_for_a_file():
         rcb_for_cases(columns | {"case": ["a"]})
     with pytest.raises(InputError, match="not as int"):
         rcb_for_cases(3)
+
+
+@pytest.mark.parametrize(
+    "ending", ["to confirm,,", "review outdated,,", "incomplete,,", "signed off,,out of focus"]
+)
+def test_a_class_that_senolab_withheld_is_not_made_from_its_table(cases, ending):
+    withheld, outdated, completed = cases(
+        f"{H},state,rcb_class,not_evaluable",
+        f"a,,,0,,0,,{ending}",
+        f"b,{ROW},review outdated,RCB-III,",
+        f"c,{ROW},unreviewed,,",
+    )
+    assert (withheld.rcb_class, bool(withheld.note)) == (None, True)
+    assert_cases([outdated, completed], "b", "c")

@@ -35,6 +35,8 @@ SYNONYMS = {
 }
 _LENGTHS = tuple(name for name in HIGHEST if name.endswith("_mm"))
 _SHARES = tuple(name for name in HIGHEST if name.endswith("_percent"))
+_BEFORE_CONFIRMING = ("incomplete", "review outdated")
+"""A case in these states may also be one to confirm, whose cellularity is noise."""
 
 
 @dataclass(frozen=True)
@@ -127,14 +129,14 @@ def rcb_for_cases(
     inputs = {name: read_input(table, name, unit) for name in HIGHEST}
     others = [table.text(place, blank_ok=True) for place in table.other_columns]
 
-    states = _states(table)
+    withheld = _withheld(table)
 
     results, rows = [], []
     for row, case in enumerate(names):
         values = {name: found[row] for name, (found, _) in inputs.items()}
         problems = [wrong[row] for _, wrong in inputs.values() if row in wrong]
-        if states[row] == "to confirm":
-            problems.append("No invasive tumour was detected. Confirm that in `senolab review`.")
+        if row in withheld:
+            problems.append(withheld[row])
         result = _assess(case, values, problems)
         outcome = (f"{result.rcb_index:.3f}" if result.rcb_class else None, result.rcb_class)
         results.append(result)
@@ -149,10 +151,24 @@ def rcb_for_cases(
     return results
 
 
-def _states(table: Table) -> list[str]:
-    """The states in senolab's own `cases.csv`, where an unconfirmed cellularity is noise."""
-    column = next((i for i in table.other_columns if table.header(i) == "state"), None)
-    return [""] * len(table) if column is None else table.text(column, blank_ok=True)
+def _withheld(table: Table) -> dict[int, str]:
+    """The rows of senolab's own `cases.csv` that must get no class, each with the reason."""
+    columns = (_own_column(table, name) for name in ("state", "rcb_class", "not_evaluable"))
+    reasons = {}
+    for row, (state, rcb_class, not_evaluable) in enumerate(zip(*columns, strict=True)):
+        if state == "to confirm":
+            reasons[row] = "No invasive tumour was detected. Confirm that in `senolab review`."
+        elif state == "signed off" and not_evaluable:
+            reasons[row] = "The case was signed off as not evaluable."
+        elif state in _BEFORE_CONFIRMING and not rcb_class and "rcb_class" in table.headers:
+            reasons[row] = f"Its state is '{state}'. Settle that in `senolab review`."
+    return reasons
+
+
+def _own_column(table: Table, header: str) -> list[str]:
+    if header not in table.headers:
+        return [""] * len(table)
+    return table.text(table.headers.index(header), blank_ok=True)
 
 
 def _assess(case: str, values: dict[str, float | None], problems: list[str]) -> CaseBurden:
