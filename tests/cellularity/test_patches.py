@@ -5,6 +5,7 @@ from PIL import Image
 from senolab import InputError, Notice
 from senolab.cellularity import read_patches
 from senolab.cellularity.patches.patch_set import read_patch
+from senolab.cellularity.training.comparison import with_test_set
 
 HEADER = "image,cellularity_percent,patient\n"
 
@@ -107,3 +108,17 @@ def test_masks_of_several_classes_need_the_value_of_tumour(tmp_path):
     for values, message in (([], "--tumour-value"), ([1], "No mask has"), (["red"], "a number")):
         with pytest.raises(InputError, match=message):
             shares(*values)
+
+
+@pytest.mark.parametrize(
+    ("row", "mpp", "message"),
+    [
+        ("b.png,9,p1", 0.5, "P1 are in both"),
+        ("a.png,9,P2", 0.5, r"a\.png are in both"),
+        ("b.png,9,P2", 0.25, "0.25 µm/px"),
+    ],
+)
+def test_a_test_set_must_be_new_and_at_the_same_resolution(tmp_path, row, mpp, message):
+    labels = lay_out(tmp_path, ["a.png", "b.png"], labels=f"{HEADER}a.png,5,P1", test=HEADER + row)
+    with pytest.raises(InputError, match=message):
+        with_test_set(read_patches(labels), read_patches(tmp_path / "test.csv", mpp=mpp))

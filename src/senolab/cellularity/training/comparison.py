@@ -60,12 +60,29 @@ class Trial:
         return np.concatenate([test for _, test in self.folds])
 
 
-def with_test_set(patches: PatchSet, test: PatchSet) -> tuple[PatchSet, Fold]:
-    if both := sorted(set(patches.patients) & set(test.patients)):
+def _check_test_set(patches: PatchSet, test: PatchSet) -> None:
+    # Within a table, ids that differ only in letter case are one patient too.
+    tested = {patient.casefold() for patient in test.patients}
+    if both := sorted({patient for patient in patches.patients if patient.casefold() in tested}):
         raise InputError(
             f"Patients {name_some(both)} are in both {patches.source} and {test.source}. "
             "Keep each patient on one side."
         )
+    files = {image.resolve() for image in test.images}
+    if repeated := [image.name for image in patches.images if image.resolve() in files]:
+        raise InputError(
+            f"Images {name_some(repeated)} are in both {patches.source} and {test.source}. "
+            "Keep each image on one side."
+        )
+    if test.mpp != patches.mpp:
+        raise InputError(
+            f"{test.source} is read at {test.mpp:g} µm/px, and {patches.source} at "
+            f"{patches.mpp:g}. Rescale the images of one, so that both have one resolution."
+        )
+
+
+def with_test_set(patches: PatchSet, test: PatchSet) -> tuple[PatchSet, Fold]:
+    _check_test_set(patches, test)
     joined = replace(
         patches,
         images=patches.images + test.images,
@@ -122,23 +139,20 @@ def compare_heads(
     }
 
 
+def _learnt_answers(study: NucleiStudy | CascadeStudy, fold: Fold) -> list[Answer]:
+    method = study.learn(fold[0])
+    return [study.answer(method, patch) for patch in fold[1]]
+
+
 def compare_nuclei(trial: Trial) -> Evaluation:
     study = NucleiStudy(trial.patches, make_recipe(head="nuclei"), trial.seed)
-
-    def answers(fold: Fold) -> list[Answer]:
-        method = study.learn(fold[0])
-        return [study.answer(method, patch) for patch in fold[1]]
-
+    answers = partial(_learnt_answers, study)
     return replace(_over_folds(trial, "nuclei baseline", answers), nuclei=study.nuclei_accuracy())
 
 
 def compare_cascade(trial: Trial) -> Evaluation:
     study = CascadeStudy(trial.patches, make_recipe(head="cascade"), trial.seed, trial.runtime)
-
-    def answers(fold: Fold) -> list[Answer]:
-        method = study.learn(fold[0])
-        return [study.answer(method, patch) for patch in fold[1]]
-
+    answers = partial(_learnt_answers, study)
     own = replace(trial, checkpoints=trial.checkpoints.within(study.trunk.sha256))
     return _over_folds(own, "fine-tuned inception-v3, cascade", answers)
 
