@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -109,3 +111,15 @@ def test_pixels_score_as_their_file_does(phantoms, phantom_model):
     assert len(cellularity.predict(np.stack([array] * 2), phantom_model)) == 2
     with pytest.raises(InputError, match="Give paths, arrays or PIL images"):
         cellularity.predict([3], phantom_model)
+
+
+def test_an_unreadable_file_that_is_given_twice_gets_no_score_either_time(tmp_path, monkeypatch):
+    (broken := tmp_path / "broken.png").write_text("no image")
+    model = cellularity.load_model(
+        Path(__file__).parents[1] / "formats/cellularity-1/nuclei.safetensors"
+    )
+    score = type(model).score
+    # With several threads, images are read ahead of their scores.
+    monkeypatch.setattr(type(model), "score", lambda *given: list(score(*given)))
+    found = cellularity.predict([broken, broken, np.full((64, 64, 3), 255, np.uint8)], model)
+    assert [one.cellularity_percent for one in found] == [None, None, 0]

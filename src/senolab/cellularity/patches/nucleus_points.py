@@ -69,10 +69,11 @@ def _pixels(table: Table, column: str) -> np.ndarray:
 def _read_sedeen(path: Path, finder: ImageFinder) -> Points:
     from bs4 import BeautifulSoup
 
+    text = read_text(path, MAX_POINTS_FILE_MB)
     # The challenge's files never close <image>, which no XML parser forgives.
     with warnings.catch_warnings(action="ignore"):
-        page = BeautifulSoup(read_text(path, MAX_POINTS_FILE_MB), "html.parser")
-    if not page.find("session") or "</session>" not in read_text(path, MAX_POINTS_FILE_MB):
+        page = BeautifulSoup(text, "html.parser")
+    if not page.find("session") or "</session>" not in text:
         raise InputError(f"{path} is not a whole Sedeen file. Copy it again, or remove it.")
     named = [str(image.get("identifier", "")) for image in page.find_all("image")]
     stem = re.sub(r"(_key|\.session)$", "", path.stem)

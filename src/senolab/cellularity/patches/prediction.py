@@ -121,18 +121,18 @@ def _in_steps(
 def _scored(
     patches: list[Patch], model: Model, mpp: float, on_score: OnScore | None
 ) -> Iterator[Prediction]:
-    errors: dict[Path, str] = {}
+    errors: dict[Patch, str] = {}
 
     def read(patch: Patch) -> Field:
         try:
             return Field(at_resolution(patch.rgb(), patch.name, mpp, model.mpp))
         except (InputError, OSError) as error:
-            errors[patch.name] = str(error)
+            errors[patch] = str(error)
             return Field(_GLASS)
 
     for score, patch in zip(model.score(patches, read), patches, strict=True):
-        if patch.name in errors:
-            yield Prediction(patch.name, None, None, None, error=errors.pop(patch.name))
+        if patch in errors:
+            yield Prediction(patch.name, None, None, None, error=errors.pop(patch))
             continue
         if on_score:
             on_score(patch, score)
