@@ -15,6 +15,8 @@ from senolab.errors import InputError
 from senolab.export.cases_table import case_row
 from senolab.maps.fields import unscored_fields
 from senolab.maps.pooling import BedEstimate
+from senolab.models.loading import load_model
+from senolab.report.case_report import case_report
 from senolab.slides.tiling import tile
 from senolab.workflows import cohort_check
 
@@ -296,3 +298,11 @@ def test_a_rerun_does_not_ask_for_findings_that_were_typed(scored, case_of, monk
     record(case, "findings", values={"positive_nodes": 0})
     cohort_check.warn_of_gaps([case.case], case.run.folder)
     assert sum("No RCB without" in text for text in said) == 1
+
+
+def test_the_report_names_a_shipped_model_and_no_other_of_its_recipe(scored, case_of):
+    own = scored([[50]])
+    shipped = replace(own.model, fingerprint=load_model("starter-fast").fingerprint)
+    for model, words in ((shipped, "“starter-fast”, as shipped"), (own.model, "recipe fast, ")):
+        case = case_of(replace(own, model=model))
+        assert f"Model: {words}" in case_report(case, case.result())
