@@ -1,6 +1,5 @@
 """Predictions with a picture of each: where the cellularity lies, or the classified nuclei."""
 
-from collections import Counter
 from pathlib import Path
 
 from PIL import Image
@@ -25,16 +24,18 @@ def map_patches(
     format: str = "senolab",
 ) -> list[Prediction]:
     """As `cellularity.predict`, also writing `NAME.map.png` for each image into `maps`."""
-    seen: Counter[str] = Counter()
+    taken: set[str] = set()
 
     def draw(patch: Patch, score: Score) -> None:
-        image = patch.name
         if (picture := explained(patch.rgb(), score.answer)) is None:
             notify("Some images get no map: they are empty, or the model's head gives none.")
             return
-        seen[image.stem.casefold()] += 1
-        number = f"-{count}" if (count := seen[image.stem.casefold()]) > 1 else ""
-        with replacing(Path(maps, f"{image.stem}{number}.map.png")) as draft:
+        name, number = patch.name.stem, 1
+        while name.casefold() in taken:
+            number += 1
+            name = f"{patch.name.stem}-{number}"
+        taken.add(name.casefold())
+        with replacing(Path(maps, f"{name}.map.png")) as draft:
             Image.fromarray(picture).save(draft, compress_level=1)
 
     return predict_each(images, model, mpp, out, format, draw)
