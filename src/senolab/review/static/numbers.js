@@ -12,7 +12,12 @@ function read(text, units, example) {
   return value;
 }
 
-export const millimetres = (text) => read(text, MM, "a length, such as 12 or 1.2 cm");
+export function millimetres(text) {
+  if (/^\s*[1-9]\d{0,2}[.,]\d{3}\s*[µμu]m/i.test(text)) {
+    throw new Error(`“${text}” could hold decimals or thousands. Write it without the separator.`);
+  }
+  return read(text, MM, "a length, such as 12 or 1.2 cm");
+}
 
 export function percent(text) {
   const value = read(text, { "": 1, "%": 1 }, "a percentage, such as 15");
