@@ -40,7 +40,12 @@ export class Gallery {
     this.#loadedFor = key;
     const foci = [];
     for (const { place } of visit.shown.slides) {
-      foci.push(...(await get(`${slidePath(place)}/foci`)).foci);
+      try {
+        foci.push(...(await get(`${slidePath(place)}/foci`)).foci);
+      } catch (error) {
+        this.#loadedFor = ""; // so that they are asked for again
+        say(error.message);
+      }
       if (key !== this.#loadedFor) return;
     }
     const was = this.current;

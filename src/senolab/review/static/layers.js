@@ -1,6 +1,7 @@
 // The picture of the classes that are switched on, for the slide in view.
 
 import { address } from "./api.js";
+import { say } from "./dom.js";
 import { slidePath, visit } from "./visit.js";
 
 const switches = [...document.querySelectorAll("[data-layer]")];
@@ -26,10 +27,14 @@ export class Layers {
     const wanted = address(`api/${slidePath(slide.place)}/layers.png?show=${names}&of=${visit.shown.basis}`);
     if (wanted === this.#wanted) return;
     this.#wanted = wanted;
-    const reply = await fetch(wanted);
-    const image = reply.ok && (await createImageBitmap(await reply.blob()));
+    const reply = await fetch(wanted).catch(() => null);
+    const image = reply?.ok && (await createImageBitmap(await reply.blob()));
     if (wanted !== this.#wanted) return;
-    this.#picture = image && { image, box: JSON.parse(reply.headers.get("X-Box")), names };
+    if (image) this.#picture = { image, box: JSON.parse(reply.headers.get("X-Box")), names };
+    else {
+      this.clear(); // a slide without colours must not pass for one without tumour
+      say("The classes could not be loaded, so no tumour is coloured. Reload the page.");
+    }
     this.repaint();
   }
 
