@@ -36,7 +36,7 @@ addEventListener("beforeunload", (event) => {
   if (outbox.actions.length) event.preventDefault();
 });
 outbox.events.addEventListener("actions", showTray);
-outbox.events.addEventListener("case", () => byId("worklist").hidden || openWorklist());
+outbox.events.addEventListener("case", () => location.hash.length > 1 || openWorklist());
 for (const button of document.querySelectorAll("[data-closes]")) {
   button.onclick = () => button.closest("dialog").close();
 }

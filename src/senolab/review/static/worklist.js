@@ -5,10 +5,12 @@ import { byId, element, say, setTitle, showNotes, showState } from "./dom.js";
 import { showSeat } from "./seat.js";
 
 let cases = [];
+let loads = 0; // only the latest is shown, since an earlier one may lack a change
 
 export async function openWorklist() {
+  const mine = ++loads;
   const list = await get("cases");
-  if (location.hash.length > 1) return;
+  if (mine !== loads || location.hash.length > 1) return;
   cases = list.cases;
   setTitle(list.folder);
   showSeat(list.seat);
