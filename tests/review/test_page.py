@@ -431,6 +431,107 @@ def test_a_number_left_without_enter_is_listed_and_blocks_signing(host, proposal
     expect(page.locator("#tray .refused b")).to_have_text(["Case proposed: Set a field to 5%"])
 
 
+def test_a_drawing_that_she_leaves_is_listed_and_can_be_taken_up_again(host, proposals, open_case):
+    page = open_case(host(proposals)[1], "proposed")
+    listed, back = page.locator("#tray .refused b"), page.get_by_role("button", name="Back to it")
+    at_rest(page)
+    corners = on_screen(page, np.array([[600, 600], [1400, 600], [1400, 1000]]))
+    page.keyboard.press("r")
+    for corner in corners:
+        page.mouse.click(*corner)
+    page.keyboard.press("]")  # before it is closed
+    expect(listed).to_have_text(["A drawing on breast.tif"])
+    back.click()
+    expect(page.locator("#hint")).to_be_visible()
+    page.keyboard.press("Enter")
+    page.click("#sign")
+    expect(page.locator("#sign-obstacle")).to_contain_text("“A drawing on breast.tif” is not saved")
+    page.click("#sign-cancel")
+    back.click()
+    page.keyboard.type("250")
+    page.click("#home")
+    expect(listed).to_have_text(["Case proposed: Set a region to 250%"])
+    page.get_by_role("button", name="Open its case").click()
+    expect(page.locator("#scale")).to_be_visible()
+    back.click()
+    enter(page, "25")
+    saved(page)
+    (change,) = ReviewLog(proposals).changes("proposed")
+    assert str(change) == "Set a region to 25%"
+    np.testing.assert_allclose(
+        change.action.points, [[600, 600], [1400, 600], [1400, 1000]], atol=15
+    )
+    at_rest(page)
+    draw(page, 700, 700, 1000, 900)
+    page.keyboard.press("Escape")  # on purpose
+    saved(page)
+
+
+def test_a_double_click_discards_one_action(host, proposals, open_case):
+    page = open_case(host(proposals)[1], "proposed")
+    page.keyboard.type("d40d15d")
+    page.get_by_role("button", name="Discard").last.dblclick()
+    expect(page.locator("#tray .refused b")).to_have_text(["Set a field to 40%"])
+
+
+def test_an_action_never_lands_on_a_slide_that_a_rerun_put_in_its_place(host, proposals, open_case):
+    page = open_case(host(proposals)[1], "proposed")
+    run = read_run(proposals)
+    run.cases[0].slides.reverse()
+    run.cases[0].findings["positive_nodes"] = 1
+    run.save()
+    enter(page, "d40")
+    page.get_by_role("button", name="Try again").click()
+    expect(page.locator("#tray")).to_contain_text("A new run has moved or replaced breast.tif")
+    assert logged(proposals, "proposed") == []
+
+
+def test_a_length_that_may_hold_thousands_is_refused(host, proposals, open_case):
+    page = open_case(host(proposals)[1], "proposed")
+    page.fill("[name=largest_metastasis_mm]", "1,200 µm")
+    page.keyboard.press("Enter")
+    expect(page.locator("#tray")).to_contain_text("could hold decimals or thousands")
+    fill(page, largest_metastasis_mm="1200 µm", bed_length_mm="1,250 cm")
+    assert logged(proposals, "proposed") == [
+        "Entered largest metastasis: 1.2 mm",
+        "Entered bed length: 12.5 mm",
+    ]
+
+
+def test_classes_and_foci_that_fail_to_load_are_asked_for_again(host, proposals, open_case):
+    page = open_case(host(proposals)[1], "proposed")
+    page.route("**/layers.png*", lambda route: route.fulfill(status=503))
+    page.reload()
+    expect(page.locator("#message")).to_contain_text("The classes could not be loaded")
+    page.unroute("**/layers.png*")
+    page.route("**/foci", lambda route: route.abort())
+    page.reload()
+    expect(page.locator("#message")).to_contain_text("The server does not answer")
+    page.unroute("**/foci")
+    page.keyboard.press("]")
+    expect(page.locator("#foci-count")).to_have_text("0 of 4 called")
+
+
+def test_the_list_follows_a_change_that_is_saved_while_it_loads(host, proposals, open_case):
+    network, address = host(proposals)
+    page, held = open_case(address, "proposed"), []
+
+    def hold(route):
+        held.append((route, route.fetch()))
+        network.gate.set()
+
+    network.gate.clear()
+    page.route("**/api/cases", hold, times=1)
+    page.fill("[name=case_percent]", "77")
+    page.click("#home")
+    expect(page.locator("#cases")).to_contain_text("77.0%")
+    ((route, outdated),) = held
+    with page.expect_request_finished(lambda request: request == route.request):
+        route.fulfill(response=outdated)
+    page.wait_for_timeout(200)
+    assert "77.0%" in page.inner_text("#cases")
+
+
 def test_an_unoutlined_case_goes_from_the_list_to_its_sign_off(host, proposals, open_case):
     page = open_case(host(proposals)[1], "proposed")
     expect(page.locator("#rcb-label")).to_have_text("Proposed RCB")
@@ -709,7 +810,7 @@ def test_reports_read_without_the_manual_at_the_width_of_a4(host, proposals, ope
     page.set_viewport_size({"width": 680, "height": 990})  # within the margins
     page.emulate_media(media="print")
     page.goto(report)
-    for words in ("Model: tissue", "Residual Cancer Burden (Symmans", "complete response"):
+    for words in ("Model: recipe tissue", "Residual Cancer Burden (Symmans", "complete response"):
         expect(page.locator("body")).to_contain_text(words)
     assert "_" not in page.inner_text("body")
     page.goto(report.split("/cases/")[0] + "/index.html")

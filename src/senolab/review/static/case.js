@@ -4,7 +4,7 @@ import { address, get } from "./api.js";
 import { byId, say } from "./dom.js";
 import { showFindings, submitTyped } from "./findings.js";
 import { Gallery } from "./gallery.js";
-import { HeatMap } from "./heat.js";
+import { HeatMap, boxOf } from "./heat.js";
 import { listenForKeys } from "./keys.js";
 import * as outbox from "./outbox.js";
 import { showBedBar, showPanel, showSteps } from "./panel.js";
@@ -23,15 +23,15 @@ let fetched = null; // { key, fields } for its fields
 let whenInView = null; // what to show once the slide has opened
 let paints = 0;
 
-// Before she signs or leaves, all that she has typed joins the queue.
-export function queueTyped() {
+// Before she signs or leaves, all that she has typed or drawn joins the queue.
+export function queueUnfinished() {
   submitTyped();
-  selection?.setAside();
+  selection?.clear();
 }
 
 export function closeCase() {
   document.activeElement.blur();
-  queueTyped();
+  queueUnfinished();
   Object.assign(visit, { id: null, shown: null, place: null });
   Object.assign(steps, { done: [], undone: [] });
   outbox.keepScoring(null);
@@ -79,7 +79,7 @@ function showControls() {
   gallery.show();
   showSteps(gallery, goToSlide);
   showSigning();
-  viewer.unsaved = unsaved().filter(({ path, body }) => path && body.slide === visit.place);
+  viewer.unsaved = unsaved().filter(({ path, slide }) => path && slide.place === visit.place);
   viewer.paint();
 }
 
@@ -163,6 +163,24 @@ function look(place = visit.place, box = null, path = null) {
   else whenInView = show;
 }
 
+// It stays listed until its slide has opened, so that leaving again cannot lose it.
+export function backToDrawing(action) {
+  const { caseId, slide, drawing } = action;
+  if (caseId !== visit.id) return location.assign(`#${caseId}/${slide.place}`);
+  if (!visit.shown) return;
+  if (outbox.hasLostSlide(action)) return say(outbox.lostSlideText(action));
+  sideBySide.show(false);
+  goToSlide(slide.place);
+  const takeUp = (atOnce = false) => {
+    if (!action.error) return; // she has sent it again meanwhile
+    outbox.discard(action);
+    selection.takeUp(drawing);
+    viewer.show(boxOf([drawing.points.flat()]), 1.6, atOnce);
+  };
+  if (viewer.heat) takeUp();
+  else whenInView = takeUp;
+}
+
 function compare() {
   selection.clear();
   sideBySide.show(!sideBySide.isOn);
@@ -243,7 +261,7 @@ function start() {
   byId("redo").onclick = redo;
   byId("next").onclick = nextCase;
   byId("sign").onclick = () => {
-    queueTyped();
+    queueUnfinished();
     signOrReopen();
   };
   byId("keys").onclick = () => byId("keys-dialog").showModal();

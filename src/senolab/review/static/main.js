@@ -1,6 +1,6 @@
 // Shows the worklist, or the case and slide that the address names after its #.
 
-import { closeCase, openCase, queueTyped } from "./case.js";
+import { closeCase, openCase, queueUnfinished } from "./case.js";
 import { byId, say } from "./dom.js";
 import * as outbox from "./outbox.js";
 import { showTray } from "./tray.js";
@@ -32,7 +32,7 @@ for (const name of ["pointerdown", "pointerup"]) {
 addEventListener("unhandledrejection", (event) => say(event.reason.message));
 addEventListener("hashchange", route);
 addEventListener("beforeunload", (event) => {
-  queueTyped();
+  queueUnfinished();
   if (outbox.actions.length) event.preventDefault();
 });
 outbox.events.addEventListener("actions", showTray);

@@ -3,6 +3,7 @@
 //
 // An action is { caseId, label, body }. `body` may be a function of the case, asked once when its
 // turn comes. One that was refused has an `error`. One from a box has that box's `field` and `text`.
+// One on a slide has that `slide` as she saw it, and any `drawing` that she made for it.
 
 import { get, post } from "./api.js";
 import { byId, say } from "./dom.js";
@@ -21,6 +22,11 @@ const announce = (name, detail) => events.dispatchEvent(new CustomEvent(name, { 
 export const actionsOf = (caseId) => actions.filter((action) => action.caseId === caseId);
 export const nameOf = (caseId) => cases.get(caseId)?.name;
 
+// A slide is sent by its place in the case, and a new run may put another there.
+export const hasLostSlide = ({ caseId, slide }) =>
+  slide && !cases.get(caseId).slides.some(({ place, scan }) => place === slide.place && scan === slide.scan);
+export const lostSlideText = ({ slide }) => `A new run has moved or replaced ${slide.name}. Make this change again.`;
+
 export function add(action) {
   const refused = actions.find(
     ({ error, field, caseId }) => error && field && field === action.field && caseId === action.caseId,
@@ -32,7 +38,7 @@ export function add(action) {
 }
 
 export function discard(action) {
-  actions.splice(actions.indexOf(action), 1);
+  if (actions.includes(action)) actions.splice(actions.indexOf(action), 1);
   announce("actions");
 }
 
@@ -88,6 +94,7 @@ async function send(action) {
   const { revision, basis } = cases.get(caseId);
   action.asked ??= body instanceof Function ? body(cases.get(caseId)) : body;
   if (!action.asked) return discard(action);
+  if (hasLostSlide(action)) return refuse(action, { message: lostSlideText(action) });
   let shown;
   try {
     shown = await post(`cases/${caseId}/changes`, { revision, basis, ...action.asked, author, request });

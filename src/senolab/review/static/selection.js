@@ -11,7 +11,7 @@ const TOURS = { densest: "Densest", uncertain: "Least certain", flagged: "Flagge
 const BED_LABELS = { replace: "Draw the bed", add: "Add to the bed", remove: "Cut from the bed" };
 
 export class Selection {
-  // { target, path, onUndo }. The target is the slide, and the field or the points.
+  // { target, slide, path, onUndo }. The target is the field or the points, and the slide's place.
   chosen = null;
   tool = null;
   #toolName = null;
@@ -53,8 +53,30 @@ export class Selection {
     return Boolean(this.chosen || this.tool);
   }
 
+  // A number that she leaves without Enter, or a drawing that she leaves, is listed as not saved.
   clear() {
-    this.setAside();
+    const text = byId("percent").value.trim();
+    const [chosen, drawing, noun] = [this.chosen, this.#drawing, this.#noun];
+    const slide = chosen?.slide ?? this.viewer.heat?.slide;
+    const path = chosen?.path ?? (drawing && pathOf([drawing.points.flat()], false));
+    this.cancel();
+    if (text && chosen && !visit.shown.is_unaided) {
+      let body = null;
+      let error = "You moved on without pressing Enter.";
+      try {
+        body = { kind: "set", percent: percent(text), ...chosen.target };
+      } catch (complaint) {
+        error = complaint.message;
+      }
+      act(`Set a ${noun} to ${text.replace("%", "")}%`, body, { error, slide, path, drawing });
+    } else if (drawing) {
+      act(`A drawing on ${slide.name}`, null, { error: "You moved on without applying it.", slide, path, drawing });
+    }
+  }
+
+  // Drops the choice on purpose, with any number typed for it.
+  cancel() {
+    byId("percent").value = "";
     this.chosen = null;
     this.#setTool(null, null);
     if (byId("selection").contains(document.activeElement)) document.activeElement.blur();
@@ -63,26 +85,11 @@ export class Selection {
     this.viewer.mark(null);
   }
 
-  // Drops the choice on purpose, with any number typed for it.
-  cancel() {
-    byId("percent").value = "";
+  // Puts a listed drawing back in her hand, as she left it.
+  takeUp({ points, isClosed }) {
     this.clear();
-  }
-
-  // A number that she leaves without Enter is listed as not saved.
-  setAside() {
-    const text = byId("percent").value.trim();
-    byId("percent").value = "";
-    if (!text || !this.chosen || visit.shown.is_unaided) return;
-    const label = `Set a ${this.#noun} to ${text.replace("%", "")}%`;
-    let body = null;
-    let error = "You moved on without pressing Enter.";
-    try {
-      body = { kind: "set", percent: percent(text), ...this.chosen.target };
-    } catch (complaint) {
-      error = complaint.message;
-    }
-    act(label, body, { error, path: body && this.chosen.path });
+    if (isClosed) this.#offerRegion(points);
+    else this.#draw(points);
   }
 
   forgetTours() {
@@ -106,7 +113,7 @@ export class Selection {
     if (name === "ruler") this.#setTool(name, new Ruler(slide.mpp, (mm) => this.#offerLength(mm)));
     if (name !== "corners") return;
     if (!slide.corners.length) return say("This slide has no bed with corners to move. Draw one with R.", true);
-    const move = (rings) => act("Move a corner of the bed", { kind: "bed", mode: "replace", rings, slide: slide.place });
+    const move = (rings) => act("Move a corner of the bed", { kind: "bed", mode: "replace", rings, slide: slide.place }, { slide });
     this.#setTool(name, new Corners(slide, move));
     this.viewer.paint();
   }
@@ -167,20 +174,28 @@ export class Selection {
     return this.chosen?.target.field ? "field" : "region";
   }
 
+  get #drawing() {
+    if (this.chosen?.target.points) return { points: this.chosen.target.points, isClosed: true };
+    const hasArea = this.#toolName === "draw" && this.tool.points.length >= 3;
+    return hasArea ? { points: this.tool.points, isClosed: false } : null;
+  }
+
   // The choice goes with the action, so nothing can be done to it twice.
   #correct(label, what) {
     if (!this.chosen) return;
-    const { target, path, onUndo } = this.chosen;
+    const { target, slide, path, onUndo } = this.chosen;
+    const drawing = this.#drawing;
     this.cancel();
-    act(label, { ...what, ...target }, { path, onUndo });
+    act(label, { ...what, ...target }, { slide, path, drawing, onUndo });
   }
 
   #draw(points) {
-    const finish = (all) => {
-      this.clear();
-      this.#offer({ points: all }, pathOf([all.flat()]), "Drawn region", "Esc drops it.");
-    };
-    this.#setTool("draw", new Drawing(finish, points));
+    this.#setTool("draw", new Drawing((all) => this.#offerRegion(all), points));
+  }
+
+  #offerRegion(points) {
+    this.cancel();
+    this.#offer({ points }, pathOf([points.flat()]), "Drawn region", "Esc drops it.");
   }
 
   #click(point) {
@@ -201,7 +216,8 @@ export class Selection {
 
   #offer(where, path, title, text) {
     this.onBusy();
-    this.chosen = { target: { ...where, slide: this.viewer.heat.slide.place }, path };
+    const { slide } = this.viewer.heat;
+    this.chosen = { target: { ...where, slide: slide.place }, slide, path };
     byId("selection-title").textContent = title;
     byId("selection-text").textContent = text;
     byId("percent").value = "";

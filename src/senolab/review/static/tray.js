@@ -1,5 +1,6 @@
 // What has not been saved yet, on every screen.
 
+import { backToDrawing } from "./case.js";
 import { byId, element } from "./dom.js";
 import * as outbox from "./outbox.js";
 import { visit } from "./visit.js";
@@ -21,15 +22,18 @@ export function showTray() {
 }
 
 function row(action) {
-  const { caseId, label, error, body } = action;
+  const { caseId, label, error, body, drawing } = action;
   const text = `${caseId === visit.id ? "" : `Case ${outbox.nameOf(caseId)}: `}${label}`;
   if (rows.get(action)?.dataset.shows === `${text}${error}`) return rows.get(action);
   const made = element("li", { className: error ? "refused" : "pending" }, element("b", {}, text));
   made.dataset.shows = `${text}${error}`;
   if (error) {
     made.append(element("div", {}, `Not saved. ${error}`));
-    if (body && !body.basis) made.append(element("button", { onclick: () => outbox.retry(action) }, "Try again"), " ");
-    made.append(element("button", { onclick: () => outbox.discard(action) }, "Discard"));
+    // The second click of two would fall on the row that takes this one's place.
+    const offer = (name, run) => made.append(element("button", { onclick: ({ detail }) => detail < 2 && run(action) }, name), " ");
+    if (body && !body.basis) offer("Try again", outbox.retry);
+    if (drawing) offer(caseId === visit.id ? "Back to it" : "Open its case", backToDrawing);
+    offer("Discard", outbox.discard);
   }
   rows.set(action, made);
   return made;

@@ -13,6 +13,6 @@ export const steps = { done: [], undone: [] };
 
 export function act(label, body, more = {}) {
   if (!more.error) Object.assign(steps, { done: [...steps.done, more.onUndo], undone: [] });
-  outbox.add({ caseId: visit.id, label, body, ...more });
+  outbox.add({ caseId: visit.id, label, body, slide: slideAt(body?.slide), ...more });
   outbox.keepScoring(visit.id);
 }
