@@ -167,6 +167,16 @@ def test_calls_export_for_training_unless_the_sign_off_overrules_them(proposals,
     assert f"--model {proposals / 'model-used.safetensors'}" in advice
 
 
+def test_an_export_spares_her_own_table_of_tissue(proposals, tmp_path):
+    call(opened(proposals), 0, "benign", "small")
+    table = export_corrections(proposals, tmp_path / "new")
+    with_her_own = table.read_text() + "ours.png,0.5,invasive,P9,our lab\n"
+    table.write_text(with_her_own)
+    with pytest.raises(InputError, match="is not an earlier export"):
+        export_corrections(proposals, tmp_path / "new")
+    assert table.read_text() == with_her_own
+
+
 def test_layers_pictures_and_the_workbook(proposals):
     client = TestClient(build_app(Desk(proposals, None, Runtime()), "t"), "http://localhost")
     slide = f"/t/api/cases/{safe_name('proposed')}/slides/0"

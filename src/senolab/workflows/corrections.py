@@ -1,5 +1,6 @@
 """A review's corrections as labelled patches, to calibrate or train a model with."""
 
+import csv
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -31,6 +32,7 @@ _FIELDS_A_REGION = 10
 _NEARLY_WHOLE = 0.95
 _COLUMNS = ["image", "cellularity_percent", "patient", "set_for", "set_by", "set_at"]
 _TISSUE_COLUMNS = ["image", "mpp", "label", "patient", "source"]
+_SOURCE = "review"
 _CARCINOMA, _NO_CARCINOMA = "in_situ;invasive", "none;benign"
 # "Benign" is also her word for a focus of lymphocytes or ink, which has no epithelium.
 _CALL_LABELS = {"benign": _NO_CARCINOMA, "accept": _CARCINOMA}
@@ -80,8 +82,7 @@ def write_corrections(
 ) -> tuple[Path, list[str]]:
     """The table, and notes on what was left out, which the review page shows itself."""
     run, labels = read_run(results), Path(out) / "labels.csv"
-    if labels.is_file() and b"set_by" not in labels.read_bytes():
-        raise InputError(f"{labels} is not an earlier export. Choose another folder.")
+    _spare_other_tables(labels)
     log, too_small, overruled = ReviewLog(run.folder), 0, []
     reviewed, roster = log.stamps(), log.roster()
     written: list[tuple[str, str, _Patch]] = []
@@ -139,9 +140,19 @@ def export_advice(results: PathLike, table: Path) -> str:
     return "\n".join([*lines, f"If it is a tissue network, train it further with: {command}"])
 
 
+def _spare_other_tables(labels: Path) -> None:
+    """Users give their own tables these names too, and add rows of their own to `tissue.csv`."""
+    if labels.is_file() and b"set_by" not in labels.read_bytes():
+        raise InputError(f"{labels} is not an earlier export. Choose another folder.")
+    if (tissue := labels.with_name(TISSUE_TABLE)).is_file():
+        with tissue.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+            if any(row.get("source") != _SOURCE for row in csv.DictReader(file)):
+                raise InputError(f"{tissue} is not an earlier export, or has other rows. Move it.")
+
+
 def _write_tables(labels: Path, written: list[tuple[str, str, _Patch]]) -> Path:
     tissue = labels.with_name(TISSUE_TABLE)
-    rows = ([image, PATCH_MPP, patch.label, case, "review"] for image, case, patch in written)
+    rows = ([image, PATCH_MPP, patch.label, case, _SOURCE] for image, case, patch in written)
     write_table(tissue, _TISSUE_COLUMNS, rows)
     fields = [
         [image, patch.percent, case, patch.noun, patch.change.author, patch.change.time]
