@@ -64,13 +64,17 @@ def enter_score(record: np.void, score: Score, inside: np.ndarray | None) -> Non
         record["map_percent"] = _on_cells(score.answer.map_percent)
         record["map_mean"] = np.average(record["map_percent"], weights=inside)
     if classes := score.answer.classes:
-        record["class_maps"] = [_on_cells(layer) for layer in classes.maps_percent]
+        record["class_maps"] = _on_cells(classes.maps_percent)
         for name in CLASS_COLUMNS:
             record[name] = round(getattr(classes, name), 3)
 
 
-def _on_cells(map_percent: np.ndarray) -> np.ndarray:
-    return np.rint(np.nan_to_num(shares_on_grid(map_percent, (CELLS, CELLS))).clip(0, 255))
+def _on_cells(maps_percent: np.ndarray) -> np.ndarray:
+    """One map or several, which are resized as one tall picture."""
+    tall = maps_percent.reshape(-1, maps_percent.shape[-1])
+    layers = len(tall) // maps_percent.shape[-2]
+    cells = np.fmax(shares_on_grid(tall, (layers * CELLS, CELLS)), 0)  # also turns NaN into 0
+    return np.rint(np.minimum(cells, 255)).reshape(*maps_percent.shape[:-2], CELLS, CELLS)
 
 
 def split(fields: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:

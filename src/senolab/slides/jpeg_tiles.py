@@ -4,19 +4,23 @@ OpenSlide paints every tile onto a transparent canvas, which costs far more than
 is only a short cut. Whatever is unusual gives None, and is left for OpenSlide to read or refuse.
 """
 
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 
 import imagecodecs
 import numpy as np
 import tifffile
+from cachetools import LRUCache, cached
 
 from senolab.errors import InputError
+from senolab.store.images import resize
 
 _JPEG = 7
 _COLOUR_SPACES = {2: "RGB", 6: "YCbCr"}
 _LARGEST_TILE_PX = 1024
-_KEPT_PX = 8_000_000
+_KEPT_BYTES = 64_000_000
+"""For all open slides. It holds the halved tiles under a row of fields that is 40 mm long."""
 _END_OF_IMAGE = b"\xff\xd9"
 _LOST = bytes(64)
 """What an interrupted download leaves in place of the data."""
@@ -30,30 +34,30 @@ class JpegLevel:
         self._offsets, self._lengths = np.array(page.dataoffsets), np.array(page.databytecounts)
         self._tables, self._colours = page.jpegtables, _COLOUR_SPACES[page.photometric]
         self._path = path
-        self._kept: dict[int, np.ndarray] = {}
 
     def busiest_tile(self) -> tuple[int, int, int, int]:
         """The left, top, width and height of the tile with the most detail."""
         row, column = divmod(int(self._lengths.argmax()), self._columns)
         return column * self._side, row * self._side, self._side, self._side
 
-    def read(self, left: int, top: int, width: int, height: int) -> np.ndarray | None:
-        side, rgb = self._side, np.full((height, width, 3), 255, np.uint8)
-        for y, end_y in _spans(top, min(top + height, self._height), side):
-            for x, end_x in _spans(left, min(left + width, self._width), side):
-                if (tile := self._tile(y // side * self._columns + x // side)) is None:
+    def read(
+        self, left: int, top: int, width: int, height: int, shrink: int = 1
+    ) -> np.ndarray | None:
+        """With a `shrink` of 2, the box and the picture are in pixels of twice the side."""
+        side, rgb = self._side // shrink, np.full((height, width, 3), 255, np.uint8)
+        for y, end_y in _spans(top, min(top + height, self._height // shrink), side):
+            for x, end_x in _spans(left, min(left + width, self._width // shrink), side):
+                if (tile := self._tile(y // side * self._columns + x // side, shrink)) is None:
                     return None
                 part = tile[y % side :, x % side :][: end_y - y, : end_x - x]
                 rgb[y - top : end_y - top, x - left : end_x - left] = part
         return rgb
 
-    def _tile(self, index: int) -> np.ndarray | None:
-        """Fields that do not lie along the tiles share some with their neighbours."""
-        if (tile := self._kept.get(index)) is None and (tile := self._decode(index)) is not None:
-            if len(self._kept) * self._side**2 > _KEPT_PX:
-                self._kept.clear()
-            self._kept[index] = tile
-        return tile
+    @cached(LRUCache(_KEPT_BYTES, np.size), lock=threading.Lock())
+    def _tile(self, index: int, shrink: int) -> np.ndarray | None:
+        """Kept, since a field shares tiles with its neighbours, and with the next row."""
+        tile, side = self._decode(index), self._side // shrink
+        return None if tile is None else resize(tile, side, side)
 
     def _decode(self, index: int) -> np.ndarray | None:
         tile = np.empty((self._side, self._side, 3), np.uint8)
@@ -109,4 +113,5 @@ def _is_plain(page: tifffile.TiffPage) -> bool:
         layout == (_JPEG, 3, 8, 1)
         and page.photometric in _COLOUR_SPACES
         and page.tilewidth == page.tilelength <= _LARGEST_TILE_PX
+        and page.tilewidth % 2 == 0
     )
