@@ -35,3 +35,19 @@ def test_a_beds_interval_does_not_vanish_with_its_size():
     uncertainty = measure_uncertainty(*simulated(0))
     bed = bed_of(np.full(100_000, 30.0), uncertainty)
     assert bed.high_percent - bed.low_percent > 20
+
+
+def test_by_patient_one_with_many_patches_counts_no_more_than_the_others():
+    patients = np.array([*range(40), *[40] * 400])
+    truth = np.full(len(patients), 50.0)
+    raw = np.where(patients < 40, 55.0, 90.0)
+    by_patch = measure_uncertainty(truth, raw, patients)
+    by_patient = measure_uncertainty(truth, raw, patients, by_patient=True)
+    assert by_patch.patch(50)[1] == pytest.approx(90)
+    assert by_patient.patch(50)[1] == pytest.approx(55)
+
+
+def test_by_patient_a_few_patients_give_their_worst_error():
+    raw = np.array([51.0, 52, 53, 54, 70])
+    found = measure_uncertainty(np.full(5, 50.0), raw, np.arange(5), by_patient=True)
+    assert found.patch(50)[1] == pytest.approx(70)

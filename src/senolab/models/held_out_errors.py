@@ -18,10 +18,12 @@ def measure_uncertainty(
     patients: np.ndarray,
     earlier: Uncertainty | None = None,
     more_zeros: ArrayLike = (),
+    by_patient: bool = False,
 ) -> Uncertainty:
     """`earlier` stands in where there are too few tumour-free patches to set a limit by.
 
     `more_zeros` are the scores of further tumour-free patches, which serve the limit alone.
+    With `by_patient`, each patient counts alike towards the margin, however many patches she has.
     """
     zeros = np.append(raw[truth == 0], more_zeros)
     if len(zeros) < _FEWEST_ZEROS and earlier:
@@ -30,10 +32,26 @@ def measure_uncertainty(
         noise = np.percentile(zeros, 90) if len(zeros) >= _FEWEST_ZEROS else 1.0
         limit = float(np.clip(noise, *_LIMIT_RANGE_PERCENT))
     errors = to_angle(np.where(raw > limit, raw, 0)) - to_angle(truth)
-    level = min(1, COVERAGE * (1 + 1 / len(errors)))  # the conformal allowance for a small sample
-    margin = max(_SMALLEST_MARGIN, float(np.quantile(np.abs(errors), level, method="higher")))
+    found = _patients_margin(errors, patients) if by_patient else _patches_margin(errors)
+    margin = max(_SMALLEST_MARGIN, found)
     shared = margin * _shared_part(errors, patients) ** 0.5
     return Uncertainty(margin, shared, limit, earlier.focus_margin if earlier else None)
+
+
+def _level(count: int) -> float:
+    """The coverage, with the conformal allowance for a small sample."""
+    return min(1, COVERAGE * (1 + 1 / count))
+
+
+def _patches_margin(errors: np.ndarray) -> float:
+    return float(np.quantile(np.abs(errors), _level(len(errors)), method="higher"))
+
+
+def _patients_margin(errors: np.ndarray, patients: np.ndarray) -> float:
+    _, patient, sizes = np.unique(patients, return_inverse=True, return_counts=True)
+    weights = 1 / sizes[patient]
+    level = _level(round(weights.sum() ** 2 / np.square(weights).sum()))  # Kish's sample size
+    return float(np.quantile(np.abs(errors), level, method="inverted_cdf", weights=weights))
 
 
 def _shared_part(errors: np.ndarray, patients: np.ndarray) -> float:

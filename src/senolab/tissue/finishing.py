@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from dataclasses import replace
-from itertools import cycle, islice
 from typing import TypeVar
 
 import numpy as np
@@ -29,7 +28,7 @@ from senolab.tissue.table import TissueSet
 
 Item = TypeVar("Item")
 _UNMEASURED = Uncertainty(0.4, 0.4, 1.0, focus_margin=0.25)
-_FEWEST_FIELDS, _FIELDS_A_PATIENT = 12, 12
+_FEWEST_FIELDS = 12
 _NEW_SOURCE_ALLOWANCE = 4 / 3
 """Held-out patients are few, and share their sources with training. New slides err more."""
 _FAMILIAR_A_GROUP, _FEWEST_FAMILIAR = 30, 100
@@ -71,19 +70,13 @@ def finish(
 
 def _measured(samples: list[Sample], earlier: Uncertainty) -> Uncertainty | None:
     """Masks give the margins, and tissue without epithelium the detection limit."""
-    by_patient = defaultdict(list)
-    for sample in samples:
-        if sample.truth_percent is not None:
-            by_patient[sample.patient].append(sample)
-    spread = [_spread(own, _FIELDS_A_PATIENT) for own in by_patient.values()]
-    if sum(map(len, spread)) < _FEWEST_FIELDS:
+    fields = [one for one in samples if one.truth_percent is not None]
+    if len(fields) < _FEWEST_FIELDS:
         return None
-    # The interval is for a new patient, so each counts alike, however many fields she has.
-    fields = [one for own in spread for one in islice(cycle(own), _FIELDS_A_PATIENT)]
     truth, raw = np.array([(one.truth_percent, one.score.raw_percent) for one in fields]).T
     empty = [one.score.raw_percent for one in samples if _is_empty_field(one)]
     patients = np.array([one.patient for one in fields])
-    found = measure_uncertainty(truth, raw, patients, earlier, np.array(empty))
+    found = measure_uncertainty(truth, raw, patients, earlier, empty, by_patient=True)
     return replace(
         found,
         patch_margin=_NEW_SOURCE_ALLOWANCE * found.patch_margin,
