@@ -1,9 +1,7 @@
 """The printable report of a case, and the index of a run's cases."""
 
 import hashlib
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from pathlib import PureWindowsPath
 from weakref import WeakKeyDictionary
 
@@ -17,13 +15,12 @@ from senolab.cases.results_folder import INDEX, Run
 from senolab.cases.reviewed_case import ReviewedCase
 from senolab.cases.unaided import UnaidedSlide
 from senolab.cases.wording import CLASS_MEANINGS, LABELS, value_text
-from senolab.errors import InputError
 from senolab.maps.fields import amounts_of, most_suspicious
 from senolab.maps.pooling import format_percent
-from senolab.maps.slide_map import ModelFacts, Role
-from senolab.models.loading import SHIPPED, load_model
+from senolab.maps.slide_map import Role
 from senolab.rcb.formula import HIGHEST
 from senolab.report.heat_map import heat_drawing, palette
+from senolab.report.model_text import model_text
 from senolab.report.page import render_page
 from senolab.store.files import write_text
 
@@ -138,7 +135,7 @@ def case_report(case: ReviewedCase, result: CaseResult) -> str:
         if slide not in _figures:
             _figures[slide] = _Figure(heat_drawing(slide), amount_text(slide), _suspicious(slide))
     others = [s.original.slide.name for s in corrected.values() if s.role == Role.OTHER]
-    models = {_model_text(one.model) for one in case.stored.maps.values()}
+    models = {model_text(one.model) for one in case.stored.maps.values()}
     is_shared = any(reading.reader for reading in result.readings)
     return render_page(
         "case.html",
@@ -156,23 +153,6 @@ def case_report(case: ReviewedCase, result: CaseResult) -> str:
         models=sorted(models),
         colours=palette()[::10],
     )
-
-
-def _model_text(model: ModelFacts) -> str:
-    """A recipe does not name a model: a laboratory's own may have that of a shipped one."""
-    facts = f"recipe {model.recipe}, fingerprint {model.fingerprint[:12]}"
-    name = _shipped_names().get(model.fingerprint)
-    return f"“{name}”, as shipped ({facts})" if name else facts
-
-
-@cache
-def _shipped_names() -> dict[str, str]:
-    """By fingerprint."""
-    names = {}
-    for name in SHIPPED:
-        with suppress(InputError):  # a damaged file that the run never used must cost no report
-            names[load_model(name).fingerprint] = name
-    return names
 
 
 def _suspicious(slide: CorrectedSlide) -> list[tuple[int, int, float]]:

@@ -16,6 +16,7 @@ from senolab.maps.slide_map import Role, SlideMap
 from senolab.models.scores import FLAGS
 from senolab.report.field_map import LEGEND, class_overlay, overlay
 from senolab.report.heat_map import PLACES_SHOWN, class_map, heat_map
+from senolab.report.model_text import model_text
 from senolab.report.page import picture_uri, write_figure, write_page
 from senolab.slides.reader import Slide
 from senolab.slides.shapes import areal
@@ -40,6 +41,7 @@ def write_slide_report(folder: Path, result: SlideMap, slide: Slide, case_report
         "slide.html",
         result=result,
         case_report=case_report,
+        model=model_text(result.model),
         maps=[f"data:image/png;base64,{png}" for png in pngs],
         legend=LEGEND if has_classes(fields) else {},
         places=[(place, _place_picture(place, slide)) for place in result.places[:PLACES_SHOWN]],
