@@ -132,6 +132,7 @@ def test_a_folder_becomes_proposed_results_and_a_later_batch_is_added(tmp_path, 
 
     shutil.rmtree(first)
     write_phantom_slide(second / "P4_A.tif", tumour, seed=2)
+    assert workflows.check_cohort(second, phantom_model, out=out, add=True).slides == 1
     assert workflows.run_cohort(second, out, add=True).slides_scored == 1
     after = rows_of(out / "cases.csv")
     assert [row["case"] for row in after] == ["P1", "P2", "P3", "P4"]

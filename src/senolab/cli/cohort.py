@@ -23,7 +23,10 @@ from senolab.errors import InputError
 app = typer.Typer()
 
 Pattern = Annotated[
-    str | None, typer.Option(help="How the slides are named, as in '{case}_{block}' or '{case}/*'.")
+    str | None,
+    typer.Option(
+        metavar="TEXT", help="How the slides are named, as in '{case}_{block}' or '{case}/*'."
+    ),
 ]
 Findings = Annotated[Path | None, typer.Option(help="A table of findings, with a row a case.")]
 
@@ -56,7 +59,10 @@ def cohort(
     findings: Findings = None,
     unoutlined: Annotated[
         str | None,
-        typer.Option(help="Without an outline: auto proposes a bed, and tissue scores it all."),
+        typer.Option(
+            metavar="auto|tissue",
+            help="Without an outline: auto proposes a bed, and tissue scores it all.",
+        ),
     ] = None,
     model: FolderModel = None,
     check: Annotated[
@@ -84,6 +90,7 @@ def cohort(
             manifest,
             model_for(out, model, weights, device),
             out=out,
+            add=add,
             pattern=pattern,
             findings=findings,
             unoutlined=unoutlined,

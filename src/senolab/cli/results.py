@@ -41,7 +41,9 @@ def agree(
 @app.command()
 def export(
     folder: Annotated[Path, typer.Argument(help="A results folder.")],
-    format: Annotated[str, typer.Option(help="xlsx, redcap, qupath, synoptic, dicom or methods.")],
+    format: Annotated[
+        str, typer.Option(metavar="NAME", help="xlsx, redcap, qupath, synoptic, dicom or methods.")
+    ],
     out: Annotated[Path, typer.Option(help="The file or folder to write.")],
     signed_only: Annotated[
         bool, typer.Option("--signed-only", help="Leave out the cases that are not signed off.")

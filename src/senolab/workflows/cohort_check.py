@@ -61,6 +61,7 @@ def check_cohort(
     model: Model | PathLike = DEFAULT,
     *,
     out: PathLike | None = None,
+    add: bool = False,
     pattern: str | None = None,
     findings: TableSource | None = None,
     unoutlined: str | None = None,
@@ -73,14 +74,16 @@ def check_cohort(
 ) -> CohortCheck:
     """List all that would go wrong in `run_cohort`, and estimate its time.
 
-    Only `outlines.html` is written, into the folder `out` if that is given.
+    Only `outlines.html` is written, into the folder `out` if that is given. With `add`, the
+    cases already there are to stay, and only the new slides are tried.
     """
     given = CohortInput(
         manifest, bed_class, bed_frame, unit, columns, pattern, findings, unoutlined
     )
-    cases = given.as_run(out or os.devnull, add=False).cases
+    cases = given.as_run(out or os.devnull, add).cases
     warn_of_gaps(cases, Path(out) if out else None)
-    entries = [entry for case in cases for entry in case.slides]
+    # Only the slides of an earlier batch have a key yet.
+    entries = [entry for case in cases for entry in case.slides if not entry.inputs_key]
     page = check_writable(Path(out, OUTLINES)) if out else None
     task: Task = "draw" if page else "check"
     replies: dict[str, Reply] = {}
@@ -102,9 +105,7 @@ def check_cohort(
                 largest = max(entries, key=lambda entry: fields.get(entry.folder, -1))
                 timed = worker.ask("time", largest)
                 largest.problem = timed.problem
-                total = timed.seconds_a_field * sum(fields.values()) + _SECONDS_A_SLIDE * len(
-                    fields
-                )
+                total = sum(timed.seconds_a_field * n + _SECONDS_A_SLIDE for n in fields.values())
                 seconds = None if timed.problem else round(total)
     for case in cases:
         found = [*(entry.problem for entry in case.slides), *case.problems.values()]
@@ -131,7 +132,7 @@ def _write_page(page: Path, cases: list[Case], replies: Mapping[str, Reply]) -> 
 
     slides = []
     for case in cases:
-        for entry in case.slides:
+        for entry in (entry for entry in case.slides if not entry.inputs_key):
             reply = replies.get(entry.folder, Reply())
             notes = [*reply.notices, _size_note(case, entry, replies)]
             if _is_whole_tissue(entry):
