@@ -19,7 +19,7 @@ def test_the_backbone_is_dinov2_as_transformers_runs_it():
     torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
     from senolab.models.tissue.torch_network import Network, pretrained_weights
 
-    ours = Network().load(pretrained_weights(None), strict=False)
+    ours = Network(pretrained_weights(None))
     theirs = transformers.AutoModel.from_pretrained(shape.BACKBONE)
     side_px = shape.PLACE_TOKENS * shape.TOKEN_PX
     rgb = resize(WINDOW[0], side_px, side_px)[None]
@@ -83,12 +83,10 @@ def test_the_screen_in_onnx_runtime_agrees_with_torch():
     from senolab.models.tissue.torch_network import Network
 
     scorer = cellularity.load_model("tissue").prepare()
-    screen = Network().load(dequantise(scorer.method.weights)).screen
+    screen = Network(dequantise(scorer.method.weights)).screen
     with torch.no_grad():
         expected = screen(torch.tensor(WINDOW))
-    np.testing.assert_allclose(
-        scorer.screen.run(None, {"rgb": WINDOW[0]})[0][0], expected, atol=1e-3
-    )
+    np.testing.assert_allclose(scorer.screen(WINDOW[0]), expected[0], atol=1e-3)
 
 
 def test_only_a_field_that_the_screen_clears_is_spared_the_network():

@@ -8,6 +8,7 @@ import typer
 from senolab.cli.options import BedClass, BedFrame, Device, Features, FolderModel, Json, Weights
 from senolab.cli.output import show
 from senolab.errors import InputError
+from senolab.runs.child import child_started_ahead
 
 app = typer.Typer()
 
@@ -20,12 +21,15 @@ def slide(
         str | None,
         typer.Option(metavar="FILE|auto", help="The bed's outline, or auto to have it proposed."),
     ] = None,
-    role: Annotated[str, typer.Option(help="bed, or node to look for deposits.")] = "bed",
+    role: Annotated[
+        str, typer.Option(metavar="bed|node", help="bed, or node to look for deposits.")
+    ] = "bed",
     bed_class: BedClass = None,
     bed_frame: BedFrame = None,
     model: FolderModel = None,
     mpp: Annotated[
-        float | None, typer.Option(help="µm/px, where the file records none or a wrong one.")
+        float | None,
+        typer.Option(metavar="NUMBER", help="µm/px, where the file records none or a wrong one."),
     ] = None,
     features: Features = False,
     weights: Weights = None,
@@ -33,21 +37,22 @@ def slide(
     as_json: Json = False,
 ) -> None:
     """Map the cellularity of a slide's tumour bed."""
-    from senolab.workflows import run_slide
+    with child_started_ahead():
+        from senolab.workflows import run_slide
 
-    result = run_slide(
-        slide,
-        out,
-        model,
-        bed,
-        bed_class=bed_class or (),
-        bed_frame=bed_frame,
-        mpp=mpp,
-        role=role,
-        features=features,
-        weights=weights,
-        device=device,
-    )
+        result = run_slide(
+            slide,
+            out,
+            model,
+            bed,
+            bed_class=bed_class or (),
+            bed_frame=bed_frame,
+            mpp=mpp,
+            role=role,
+            features=features,
+            weights=weights,
+            device=device,
+        )
     show(
         as_json,
         result.summary(),
@@ -69,10 +74,13 @@ def review(
     ] = False,
     threshold: Annotated[
         float | None,
-        typer.Option(help="Also adjudicate indices further apart than this. At first 0.5."),
+        typer.Option(
+            metavar="NUMBER", help="Also adjudicate indices further apart than this. At first 0.5."
+        ),
     ] = None,
     port: Annotated[
-        int | None, typer.Option(min=0, max=65535, help="Default: 8765, or any free port.")
+        int | None,
+        typer.Option(metavar="N", min=0, max=65535, help="Default: 8765, or any free port."),
     ] = None,
     browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
     slides: Annotated[

@@ -11,9 +11,7 @@ import numpy as np
 
 from senolab.errors import InputError
 from senolab.extras import missing_extra
-from senolab.features import resnet_int8
 from senolab.features.encoding import LIBRARIES, NETWORKS, Encoding
-from senolab.features.onnx_network import OnnxNetwork
 from senolab.features.weights import mismatched, read_weights
 from senolab.store.files import PathLike
 from senolab.store.images import resize
@@ -70,6 +68,9 @@ class Encoder:
     def _open(
         self, arrays: Arrays, weights: PathLike | None, samples: Iterable[np.ndarray]
     ) -> Network:
+        from senolab.features import resnet_int8  # onnx is slow to import
+        from senolab.features.onnx_network import OnnxNetwork
+
         encoding, scales = self.encoding, None
         if encoding.precision == "int8":
             self.calibration = self.calibration or resnet_int8.calibrate(

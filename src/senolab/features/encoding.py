@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from senolab.errors import InputError, choose
-from senolab.features.resnet_graph import BLOCKS
 
 
 @dataclass(frozen=True)
@@ -15,10 +14,13 @@ class NamedNetwork:
 
 
 _VGG_RELUS = (1, 3, 6, 8, 11, 13, 15, 18, 20, 22, 25, 27, 29)
+RESNET_BLOCKS = tuple(
+    f"layer{stage}.{block}" for stage, count in enumerate((3, 4, 6, 3), 1) for block in range(count)
+)
 _MIXED_BLOCKS = ("5b", "5c", "5d", "6a", "6b", "6c", "6d", "6e", "7a", "7b", "7c")
 
 NETWORKS = {
-    "resnet50": NamedNetwork("timm/resnet50.a1_in1k", ("act1", *BLOCKS)),
+    "resnet50": NamedNetwork("timm/resnet50.a1_in1k", ("act1", *RESNET_BLOCKS)),
     "vgg16": NamedNetwork("timm/vgg16.tv_in1k", tuple(f"features.{n}" for n in _VGG_RELUS)),
     "inception-v3": NamedNetwork(
         "timm/inception_v3.tv_in1k", tuple(f"Mixed_{name}" for name in _MIXED_BLOCKS)

@@ -6,11 +6,9 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
+from senolab.features.encoding import RESNET_BLOCKS
 from senolab.store.model_file import Arrays
 
-BLOCKS = tuple(
-    f"layer{stage}.{block}" for stage, count in enumerate((3, 4, 6, 3), 1) for block in range(count)
-)
 MEAN_RGB = 255 * np.array([0.485, 0.456, 0.406], np.float32)
 SPREAD_RGB = 255 * np.array([0.229, 0.224, 0.225], np.float32)
 _BATCH_NORM_EPSILON = 1e-5
@@ -45,7 +43,7 @@ class FloatGraph:
         yield (x := self.stem())
         x = self.node("MaxPool", [x], "maxpool", kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
         self.stride_px[x], self.channels[x] = 4, 64
-        for block in BLOCKS:
+        for block in RESNET_BLOCKS:
             first = block.endswith(".0")
             stride = 2 if first and block != "layer1.0" else 1
             yield (y := self.conv(x, f"{block}.conv1", f"{block}.bn1", f"{block}.act1"))

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto
 
-from senolab.features.resnet_graph import BLOCKS, MEAN_RGB, SPREAD_RGB, FloatGraph
+from senolab.features.encoding import RESNET_BLOCKS
+from senolab.features.resnet_graph import MEAN_RGB, SPREAD_RGB, FloatGraph
 from senolab.features.runtime import open_session
 from senolab.store.model_file import Arrays
 
@@ -66,7 +67,7 @@ class Scales:
 
 
 def _same_stage(block: str, name: str) -> bool:
-    return block in BLOCKS and block.partition(".")[0] == name.partition(".")[0]
+    return block in RESNET_BLOCKS and block.partition(".")[0] == name.partition(".")[0]
 
 
 class Int8Graph(FloatGraph):

@@ -1,6 +1,8 @@
 """Filling one slide's folder with its map, tables and report."""
 
 import shutil
+from functools import partial
+from operator import call
 from pathlib import Path
 
 from senolab.cases.results_folder import (
@@ -25,6 +27,7 @@ from senolab.slides.outlines import Bed
 from senolab.slides.reader import Slide
 from senolab.store.checkpoints import Checkpoints
 from senolab.store.files import cause_and_remedy, sole_use_of
+from senolab.threads import in_threads
 
 
 def fill_folder(
@@ -59,16 +62,23 @@ def fill_folder(
                 if not result.places and not result.proposal:
                     result = surveyed(result.scored, bed.pieces, entry.role)
                     result = result.in_proposed_bed if entry.is_bed_proposed else result
-                if has_classes(result.fields):
-                    write_class_outlines(ready / CLASS_GEOJSON, result.scored)
-                write_tile_table(ready / TILE_TABLE, result)
-                write_tile_geojson(ready / TILE_GEOJSON, result)
-                write_slide_report(ready, result, slide, entry.case_report)
+                _write_views(ready, result, slide, entry.case_report)
                 write_slide_map(ready, result, key)
                 _move_in(ready, folder, stale)
         except OSError as error:
             raise InputError(f"Cannot write in {folder}: {cause_and_remedy(error)}") from error
     shutil.rmtree(work, ignore_errors=True)
+
+
+def _write_views(folder: Path, result: SlideMap, slide: Slide, case_report: str) -> None:
+    jobs = [
+        partial(write_slide_report, folder, result, slide, case_report),
+        partial(write_tile_table, folder / TILE_TABLE, result),
+        partial(write_tile_geojson, folder / TILE_GEOJSON, result),
+    ]
+    if has_classes(result.fields):
+        jobs.insert(1, partial(write_class_outlines, folder / CLASS_GEOJSON, result.scored))
+    list(in_threads(call, jobs))
 
 
 def _was_misread(stored: SlideMap, slide: Slide, bed: Bed) -> bool:

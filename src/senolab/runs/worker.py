@@ -5,9 +5,7 @@ a parent that was killed.
 """
 
 import json
-import os
 import subprocess
-import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, Self
@@ -17,6 +15,7 @@ import msgspec
 from senolab.cases.results_folder import SlideEntry
 from senolab.models.method import Runtime
 from senolab.progress import Advance
+from senolab.runs.child import start_child
 from senolab.slides.extent import Extent
 
 Task = Literal["prepare", "check", "draw", "time", "score"]
@@ -63,8 +62,7 @@ class Worker:
     """Started when first needed, and again after a crash."""
 
     def __init__(self, setup: Setup, threads: int | None = None) -> None:
-        self.setup = setup
-        self._environment = os.environ | ({"SENOLAB_THREADS": str(threads)} if threads else {})
+        self.setup, self._threads = setup, threads
         self._child: subprocess.Popen[bytes] | None = None
 
     def __enter__(self) -> Self:
@@ -78,10 +76,7 @@ class Worker:
     ) -> Reply:
         """Do a task of `worker_tasks`. `advance` is told of the fields as they are scored."""
         if self._child is None:
-            command = [sys.executable, "-P", "-m", "senolab.runs.worker_tasks"]
-            self._child = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=self._environment
-            )
+            self._child = start_child(self._threads)
         requests, replies = self._child.stdin, self._child.stdout
         assert requests and replies
         with suppress(OSError):  # a dead child shows below, as the end of its replies

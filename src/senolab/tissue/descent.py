@@ -33,7 +33,7 @@ def descend(
     torch.set_num_threads(thread_count())
     torch.manual_seed(seed)
     place = torch_device(device)
-    network = Network().load(start, strict=False).to(place)
+    network = Network(start).to(place)
     average, optimiser = copy.deepcopy(network), _optimiser(network)
     done = _restore(state_file, network, average, optimiser) if state_file.exists() else 0
     saved_at = time.monotonic()
@@ -43,7 +43,7 @@ def descend(
         drawn = [crops.draw(tokens, rng) for _ in range(_TOKENS_A_STEP // tokens**2)]
         rgb, weights = (torch.tensor(np.stack(x), device=place) for x in zip(*drawn, strict=True))
         top, left = rng.integers(PLACE_TOKENS - tokens + 1, size=2).tolist()
-        with torch.autocast(place.type, torch.bfloat16, enabled=_has_bfloat16(place)):
+        with torch.autocast(place.type, torch.bfloat16, enabled=has_bfloat16(place)):
             logits = network(rgb, (top, left))[0]
         tissue_loss(logits.float(), weights).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
@@ -58,7 +58,7 @@ def descend(
     return average.weights()
 
 
-def _has_bfloat16(place: torch.device) -> bool:
+def has_bfloat16(place: torch.device) -> bool:
     """It halves the time where the processor has it, and is very slow where it has not."""
     if place.type == "cuda":
         return True

@@ -3,15 +3,14 @@
 from dataclasses import replace
 
 from senolab.errors import InputError, choose
-from senolab.features.encoding import NETWORKS, Encoding, encoder_name
-from senolab.features.resnet_graph import BLOCKS
+from senolab.features.encoding import NETWORKS, RESNET_BLOCKS, Encoding, encoder_name
 from senolab.models.cascade.method import CASCADE_MPP
 from senolab.models.recipe import Recipe
 from senolab.models.regression.heads import HEADS
 
 # A block's narrow middle says as much as its output, in a quarter of the features. Stage 1 is
 # left out: it tells more of the scanner than of the tissue.
-_MIDDLES = tuple(f"{block}.act2" for block in BLOCKS[3:13])
+_MIDDLES = tuple(f"{block}.act2" for block in RESNET_BLOCKS[3:13])
 _DEFAULT = Encoding("resnet50", _MIDDLES, 0.5, 32, 1, "int8", "depth")
 _FAST = Encoding("resnet50", _MIDDLES[:5], 1.0, 16, 1, "int8", "depth")
 _PAPER = Encoding("resnet50", NETWORKS["resnet50"].layers, 0.5, None, 8, "fp32", "macenko")

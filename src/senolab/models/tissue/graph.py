@@ -1,14 +1,34 @@
 """The tissue network as an ONNX graph for one window. Matrices in int8 are multiplied in int8."""
 
+from collections.abc import Callable
+
 import numpy as np
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
+from senolab.features.runtime import open_session
 from senolab.models.tissue import shape
 from senolab.models.tissue.shape import TOKEN_PX, WIDTH, WINDOW_PX, WINDOW_TOKENS
 from senolab.store.model_file import Arrays
 
 _RUNTIME_OPERATORS = ("DynamicQuantizeMatMul", "MultiHeadAttention", "Gelu")
 _RUNTIME_DOMAIN = "com.microsoft"
+
+
+def window_runner(weights: Arrays) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
+    session = open_session(Graph(weights).network())
+
+    def run(windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        answers = [session.run(None, {"rgb": window}) for window in windows]
+        grid = (len(windows), WINDOW_TOKENS, WINDOW_TOKENS, -1)
+        logits, features = (np.concatenate(x)[:, 1:] for x in zip(*answers, strict=True))
+        return logits.reshape(grid), features.reshape(grid)
+
+    return run
+
+
+def screen_runner(weights: Arrays) -> Callable[[np.ndarray], np.ndarray]:
+    session = open_session(Graph(weights).screen())
+    return lambda window: session.run(None, {"rgb": window})[0][0, 0]
 
 
 class Graph:
@@ -83,7 +103,8 @@ class Graph:
         thirds = [f"{block}.{name}" for name in ("query", "key", "value")]
         qkv = self._linear(normed, f"{block}.qkv")
         self._nodes.append(helper.make_node("Split", [qkv], thirds, axis=2, num_outputs=3))
-        attended = self._add("MultiHeadAttention", *thirds, num_heads=shape.ATTENTION_HEADS)
+        heads = self._weights[f"{block}.mix.weight"].shape[1] // shape.ATTENTION_HEAD_WIDTH
+        attended = self._add("MultiHeadAttention", *thirds, num_heads=heads)
         mixed = self._linear(attended, f"{block}.mix", self._weights[f"{block}.gain1"])
         tokens = self._add("Add", tokens, mixed)
         wide = self._add(

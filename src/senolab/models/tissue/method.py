@@ -2,19 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import compress
 
 import numpy as np
-from onnxruntime import InferenceSession
 from scipy.special import expit
 
 from senolab.extras import missing_extra
-from senolab.features.runtime import open_session
 from senolab.features.stains import Stains
 from senolab.models.familiarity import Familiarity
 from senolab.models.method import Runtime
 from senolab.models.scores import Answer, ClassMaps, Field, Layer
-from senolab.models.tissue.graph import Graph
 from senolab.models.tissue.quantised import dequantise
 from senolab.models.tissue.shape import (
     FIELD_PX,
@@ -50,10 +48,12 @@ class TissueNetwork:
     tells_classes = True
 
     def open(self, runtime: Runtime) -> "TissueScorer":
-        screen = open_session(Graph(self.weights).screen())
+        from senolab.models.tissue import graph  # onnx is slow to import
+
+        screen = graph.screen_runner(self.weights)
         if runtime.device.startswith("cpu"):
             weights = self.weights if runtime.device == "cpu" else dequantise(self.weights)
-            return TissueScorer(self, _on_onnx_runtime(weights), screen, 1)
+            return TissueScorer(self, graph.window_runner(weights), screen, 1)
         try:
             from senolab.models.tissue.torch_network import window_runner
         except ImportError as error:
@@ -63,23 +63,11 @@ class TissueNetwork:
         return TissueScorer(self, run, screen, batch_size)
 
 
-def _on_onnx_runtime(weights: Arrays) -> RunWindows:
-    session = open_session(Graph(weights).network())
-
-    def run(windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        answers = [session.run(None, {"rgb": window}) for window in windows]
-        grid = (len(windows), WINDOW_TOKENS, WINDOW_TOKENS, -1)
-        logits, features = (np.concatenate(x)[:, 1:] for x in zip(*answers, strict=True))
-        return logits.reshape(grid), features.reshape(grid)
-
-    return run
-
-
 @dataclass(frozen=True, eq=False)
 class TissueScorer:
     method: TissueNetwork
     run: RunWindows
-    screen: InferenceSession
+    screen: Callable[[np.ndarray], np.ndarray]
     batch_size: int
 
     def answer(
@@ -89,7 +77,7 @@ class TissueScorer:
         is_busy = [features or self.epithelium_chance(field) >= least for field in fields]
         found = iter(self._examined(list(compress(fields, is_busy))))
         return [
-            next(found) if busy else _clear(field)
+            next(found) if busy else _clear(_spots_of(field))
             for field, busy in zip(fields, is_busy, strict=True)
         ]
 
@@ -97,8 +85,7 @@ class TissueScorer:
         """The screen's guess, for the token that the network is likeliest to mark."""
         grid = windows_of(field)
         highest = max(
-            self.screen.run(None, {"rgb": grid[place]})[0][0, 0, _OWN, _OWN].max()
-            for place in np.ndindex(grid.shape[:2])
+            self.screen(grid[place])[_OWN, _OWN].max() for place in np.ndindex(grid.shape[:2])
         )
         return float(expit(highest))
 
@@ -130,8 +117,9 @@ def _spots_of(field: Field) -> tuple[int, int]:
     return max(1, round(height / SPOT_PX)), max(1, round(width / SPOT_PX))
 
 
-def _clear(field: Field) -> Answer:
-    maps = np.zeros((len(Layer), *_spots_of(field)))
+@lru_cache(1)
+def _clear(spots: tuple[int, int]) -> Answer:
+    maps = np.zeros((len(Layer), *spots))
     return Answer(0.0, maps[Layer.INVASIVE], ClassMaps.of(maps, None))
 
 
@@ -147,6 +135,8 @@ def answer_from(logits: np.ndarray, field: Field, verdict: Verdict) -> Answer:
 
 def windows_of(field: Field) -> np.ndarray:
     """Rows and columns of windows that cover the field. What it lacks of them is mirrored."""
+    if field.margin_px == MARGIN_PX and field.rgb.shape[:2] == (WINDOW_PX, WINDOW_PX):
+        return field.rgb[None, None]  # as is every field of a slide
     before = MARGIN_PX - field.margin_px
     padding = [(before, before + -side % FIELD_PX) for side in field.own_rgb.shape[:2]]
     padded = np.pad(field.rgb, [*padding, (0, 0)], mode="symmetric")

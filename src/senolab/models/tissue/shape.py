@@ -3,7 +3,9 @@
 from senolab.models.scores import FIELD_UM
 
 BACKBONE = "facebook/dinov2-small"
-BLOCKS, WIDTH, ATTENTION_HEADS, HEAD_WIDTH = 8, 384, 6, 256
+BLOCKS, WIDTH, HEAD_WIDTH = 8, 384, 256
+ATTENTION_HEAD_WIDTH = 64
+"""How many attention heads and neurons a block has is for its weights to say: some are pruned."""
 EARLY_BLOCK = 3
 """The head reads this block for detail, and the last for meaning."""
 NORM_EPSILON = 1e-6

@@ -30,15 +30,15 @@ def _norm() -> nn.LayerNorm:
 
 
 class Block(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, attended: int, neurons: int) -> None:
         super().__init__()
         self.norm1, self.norm2 = _norm(), _norm()
-        self.qkv, self.mix = nn.Linear(WIDTH, 3 * WIDTH), nn.Linear(WIDTH, WIDTH)
-        self.widen, self.narrow = nn.Linear(WIDTH, 4 * WIDTH), nn.Linear(4 * WIDTH, WIDTH)
+        self.qkv, self.mix = nn.Linear(WIDTH, 3 * attended), nn.Linear(attended, WIDTH)
+        self.widen, self.narrow = nn.Linear(WIDTH, neurons), nn.Linear(neurons, WIDTH)
         self.gain1, self.gain2 = nn.Parameter(torch.ones(WIDTH)), nn.Parameter(torch.ones(WIDTH))
 
     def forward(self, tokens: Tensor) -> Tensor:
-        qkv = self.qkv(self.norm1(tokens)).unflatten(2, (3, shape.ATTENTION_HEADS, -1))
+        qkv = self.qkv(self.norm1(tokens)).unflatten(2, (3, -1, shape.ATTENTION_HEAD_WIDTH))
         attended = functional.scaled_dot_product_attention(*qkv.permute(2, 0, 3, 1, 4))
         tokens = tokens + self.gain1 * self.mix(attended.transpose(1, 2).flatten(2))
         return tokens + self.gain2 * self.narrow(functional.gelu(self.widen(self.norm2(tokens))))
@@ -68,16 +68,22 @@ def _standardised(rgb: Tensor) -> Tensor:
 
 
 class Network(nn.Module):
-    def __init__(self) -> None:
+    """The parts that `weights` lack, such as the head, start at random."""
+
+    def __init__(self, weights: Arrays) -> None:
         super().__init__()
         self.embed = nn.Linear(3 * shape.TOKEN_PX**2, WIDTH)
         self.places = nn.Parameter(torch.zeros(PLACE_TOKENS, PLACE_TOKENS, WIDTH))
         self.class_token = nn.Parameter(torch.zeros(1, 1, WIDTH))
-        self.blocks = nn.ModuleList(Block() for _ in range(shape.BLOCKS))
+        self.blocks = nn.ModuleList()
+        for number in range(shape.BLOCKS):
+            mix, narrow = (weights[f"blocks.{number}.{name}.weight"] for name in ("mix", "narrow"))
+            self.blocks.append(Block(mix.shape[1], narrow.shape[1]))
         self.early_norm, self.late_norm = _norm(), _norm()
         self.hidden = nn.Linear(2 * WIDTH, shape.HEAD_WIDTH)
         self.output = nn.Linear(shape.HEAD_WIDTH, shape.OUTPUTS)
         self.screen = Screen()
+        self.load_state_dict({name: torch.tensor(x) for name, x in weights.items()}, strict=False)
 
     def forward(self, rgb: Tensor, corner: tuple[int, int] = (1, 1)) -> tuple[Tensor, Tensor]:
         """Each token's logits and features, from square images no larger than a window.
@@ -97,10 +103,6 @@ class Network(nn.Module):
         logits = self.output(functional.gelu(self.hidden(torch.cat([early, late], 2))))
         return logits[:, 1:].unflatten(1, (side, side)), late[:, 1:].unflatten(1, (side, side))
 
-    def load(self, weights: Arrays, strict: bool = True) -> "Network":
-        self.load_state_dict({name: torch.tensor(array) for name, array in weights.items()}, strict)
-        return self
-
     def weights(self) -> Arrays:
         return {name: tensor.cpu().numpy() for name, tensor in self.state_dict().items()}
 
@@ -117,7 +119,7 @@ def window_runner(
     weights: Arrays, device: str
 ) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
     place = torch_device(device)
-    network, turn = Network().load(weights).to(place).eval(), threading.Lock()
+    network, turn = Network(weights).to(place).eval(), threading.Lock()
 
     def run(windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         half = torch.autocast("cuda", torch.float16, enabled=place.type == "cuda")
