@@ -143,3 +143,11 @@ def test_a_polygon_gives_what_its_file_gives(model, tmp_path):
     read = cellularity.map_slide(slide.path, model, bed=outlined(bed, tmp_path))
     assert given.summary() == read.summary()
     assert (given.origin, given.bed_area_mm2) == ("outline", pytest.approx(0.05))
+
+
+def test_scoring_in_bands_gives_each_field_its_own_score(model, tmp_path, monkeypatch):
+    path, bed = write_phantom_slide(tmp_path / "a.tif", PERCENT).path, outlined(BED, tmp_path)
+    in_rows = cellularity.map_slide(path, model, bed)
+    monkeypatch.setattr(mapping, "_BAND_FIELDS", 2)
+    monkeypatch.setattr(mapping, "FIELDS_A_STEP", 5)
+    assert cellularity.map_slide(path, model, bed).digest == in_rows.digest

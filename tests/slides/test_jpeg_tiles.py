@@ -64,21 +64,3 @@ def test_a_tile_lost_in_copying_is_refused(path, kept):
         file.write(bytes(length - int(kept * length)))
     with pytest.raises(InputError, match="damaged"), Slide(path, 0.5) as slide:
         slide.read(slide.box, 700, 500)
-
-
-def test_halved_tiles_equal_the_halved_region(path):
-    with openslide.OpenSlide(path) as slide:
-        level = jpeg_levels(path, slide.level_dimensions)[0]
-    for left, top, width, height in np.random.default_rng(2).integers(1, 300, (20, 4)).tolist():
-        whole = level.read(2 * (left - 40), 2 * (top - 40), 2 * width, 2 * height)
-        halved = level.read(left - 40, top - 40, width, height, shrink=2)
-        np.testing.assert_array_equal(halved, Image.fromarray(whole).reduce(2))
-
-
-def test_rows_of_fields_with_margins_decode_each_tile_once(path, monkeypatch):
-    decoded, decode = [], JpegLevel._decode
-    with Slide(path, 0.5) as slide:
-        monkeypatch.setattr(JpegLevel, "_decode", lambda *a: decoded.append(a[1]) or decode(*a))
-        for top, left in np.ndindex(3, 4):
-            slide.read((200 * left - 20, 200 * top - 20, 200 * left + 220, 200 * top + 220), 92, 92)
-    assert sorted(decoded) == list(range(9))

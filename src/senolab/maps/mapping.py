@@ -5,6 +5,8 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from senolab.errors import notify
 from senolab.maps.bed_options import AUTO, as_names, as_role, keyword_of
 from senolab.maps.feature_file import feature_writer
@@ -28,6 +30,8 @@ from senolab.store.checkpoints import Checkpoints
 from senolab.store.files import PathLike
 
 FIELDS_A_STEP = 128
+_BAND_FIELDS = 12
+"""Fields are scored down bands this wide, so that the tiles which rows share are still at hand."""
 _FEWEST_PLACES = 5
 
 
@@ -128,14 +132,15 @@ def map_open_slide(
         fields,
         bed.notes,
     )
+    order = np.lexsort((tiling.column, tiling.row, tiling.column // _BAND_FIELDS))
     with ExitStack() as stack:
         add_features = None
         if features:
             add_features = stack.enter_context(feature_writer(features, slide, tiling))
-            checkpoints = Checkpoints()
+            checkpoints, order = Checkpoints(), np.sort(order)  # the file is in the table's order
         scorer = FieldScorer(slide, model, tiling, result.stains, fields, add_features)
-        for indices, records in checkpoints.in_steps(
-            len(fields), FIELDS_A_STEP, scorer.scored, advance
+        for turns, records in checkpoints.within("in bands").in_steps(
+            len(order), FIELDS_A_STEP, lambda turns: scorer.scored(order[turns].tolist()), advance
         ):
-            fields[indices] = records
+            fields[order[turns]] = records
     return result

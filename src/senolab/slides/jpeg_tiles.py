@@ -14,13 +14,12 @@ import tifffile
 from cachetools import LRUCache, cached
 
 from senolab.errors import InputError
-from senolab.store.images import resize
 
 _JPEG = 7
 _COLOUR_SPACES = {2: "RGB", 6: "YCbCr"}
 _LARGEST_TILE_PX = 1024
-_KEPT_BYTES = 64_000_000
-"""For all open slides. It holds the halved tiles under a row of fields that is 40 mm long."""
+_KEPT_BYTES = 48_000_000
+"""For all open slides together."""
 _END_OF_IMAGE = b"\xff\xd9"
 _LOST = bytes(64)
 """What an interrupted download leaves in place of the data."""
@@ -40,26 +39,19 @@ class JpegLevel:
         row, column = divmod(int(self._lengths.argmax()), self._columns)
         return column * self._side, row * self._side, self._side, self._side
 
-    def read(
-        self, left: int, top: int, width: int, height: int, shrink: int = 1
-    ) -> np.ndarray | None:
-        """With a `shrink` of 2, the box and the picture are in pixels of twice the side."""
-        side, rgb = self._side // shrink, np.full((height, width, 3), 255, np.uint8)
-        for y, end_y in _spans(top, min(top + height, self._height // shrink), side):
-            for x, end_x in _spans(left, min(left + width, self._width // shrink), side):
-                if (tile := self._tile(y // side * self._columns + x // side, shrink)) is None:
+    def read(self, left: int, top: int, width: int, height: int) -> np.ndarray | None:
+        side, rgb = self._side, np.full((height, width, 3), 255, np.uint8)
+        for y, end_y in _spans(top, min(top + height, self._height), side):
+            for x, end_x in _spans(left, min(left + width, self._width), side):
+                if (tile := self._tile(y // side * self._columns + x // side)) is None:
                     return None
                 part = tile[y % side :, x % side :][: end_y - y, : end_x - x]
                 rgb[y - top : end_y - top, x - left : end_x - left] = part
         return rgb
 
     @cached(LRUCache(_KEPT_BYTES, np.size), lock=threading.Lock())
-    def _tile(self, index: int, shrink: int) -> np.ndarray | None:
-        """Kept, since a field shares tiles with its neighbours, and with the next row."""
-        tile, side = self._decode(index), self._side // shrink
-        return None if tile is None else resize(tile, side, side)
-
-    def _decode(self, index: int) -> np.ndarray | None:
+    def _tile(self, index: int) -> np.ndarray | None:
+        """Kept, since a field shares tiles with its neighbours."""
         tile = np.empty((self._side, self._side, 3), np.uint8)
         try:
             with self._path.open("rb", buffering=0) as file:
@@ -113,5 +105,4 @@ def _is_plain(page: tifffile.TiffPage) -> bool:
         layout == (_JPEG, 3, 8, 1)
         and page.photometric in _COLOUR_SPACES
         and page.tilewidth == page.tilelength <= _LARGEST_TILE_PX
-        and page.tilewidth % 2 == 0
     )

@@ -99,11 +99,8 @@ class Slide:
 
     def _read_block(self, level: int, box: Box, width_px: int, height_px: int) -> np.ndarray:
         downsample, box = self._source.downsamples[level], self._as_stored(box)
-        size, rgb = _size_px(box, downsample), None
-        if max(size) * _TOLERANCE >= 2 * max(width_px, height_px):
-            rgb = self._source.halved_region(level, box[0], box[1], _size_px(box, 2 * downsample))
-        if rgb is None:
-            rgb = self._source.region(level, box[0], box[1], size)
+        width, height = (max(1, round((box[i + 2] - box[i]) / downsample)) for i in (0, 1))
+        rgb = self._source.region(level, box[0], box[1], (width, height))
         if self.turn != NO_TURN:
             rgb = upright(rgb, self._source.orientation)
         return resize(rgb, width_px, height_px)
@@ -115,11 +112,6 @@ class Slide:
         if self.turn.mirrors_y:
             top, bottom = self.size_px[1] - bottom, self.size_px[1] - top
         return (top, left, bottom, right) if self.turn.swaps_axes else (left, top, right, bottom)
-
-
-def _size_px(box: Box, downsample: float) -> tuple[int, int]:
-    left, top, right, bottom = box
-    return max(1, round((right - left) / downsample)), max(1, round((bottom - top) / downsample))
 
 
 def _resolution(path: Path, recorded: tuple[float, ...], given: float | None) -> float:

@@ -83,20 +83,11 @@ class ScannerFile(Source):
         return levels if direct is not None and np.array_equal(direct, usual) else {}
 
     def region(self, level: int, left: float, top: float, size: tuple[int, int]) -> np.ndarray:
-        x, y = self._corner(left, top, self.downsamples[level])
+        downsample = self.downsamples[level]
+        # OpenSlide interpolates, and so blurs, unless the corner falls on a pixel of the level.
+        x = round((left + self.offset_px[0]) / downsample)
+        y = round((top + self.offset_px[1]) / downsample)
         return self._read_level(self._indices[level], x, y, size)
-
-    def halved_region(
-        self, level: int, left: float, top: float, size: tuple[int, int]
-    ) -> np.ndarray | None:
-        x, y = self._corner(left, top, 2 * self.downsamples[level])
-        direct = self._direct.get(self._indices[level])
-        return direct.read(x, y, *size, shrink=2) if direct else None
-
-    def _corner(self, left: float, top: float, downsample: float) -> tuple[int, int]:
-        """OpenSlide interpolates, and so blurs, unless a corner falls on a pixel of the level."""
-        x, y = left + self.offset_px[0], top + self.offset_px[1]
-        return round(x / downsample), round(y / downsample)
 
     def _read_level(self, index: int, x: int, y: int, size: tuple[int, int]) -> np.ndarray:
         if index in self._direct and (rgb := self._direct[index].read(x, y, *size)) is not None:

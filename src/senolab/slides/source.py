@@ -37,12 +37,6 @@ class Source(ABC):
     def region(self, level: int, left: float, top: float, size: tuple[int, int]) -> np.ndarray:
         """Read `size` pixels of a level as RGB, from a corner given in slide pixels."""
 
-    def halved_region(
-        self, level: int, left: float, top: float, size: tuple[int, int]
-    ) -> np.ndarray | None:
-        """As `region` at half the level's resolution, if the source has a quick way to that."""
-        return None
-
     @abstractmethod
     def close(self) -> None: ...
 
