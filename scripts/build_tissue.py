@@ -1,10 +1,10 @@
-"""Rebuild the shipped tissue model, in two rounds of `senolab tissue train`.
+"""Rebuild the shipped tissue model, in two rounds of `senolab tissue train` and a pruning.
 
     python scripts/build_tissue.py DATA WORK [--out FILE] [--device cuda]
 
 DATA holds `tissue`, `m2c` and `slides/node-negative.tif`; docs/tissue-model.md names their sources.
 The first round leaves three sources out, to be judged on. The second goes on from it, and
-learns from all of them. A run that was cut short goes on from WORK.
+learns from all of them. It is then pruned, on the processor. A stopped run goes on from WORK.
 """
 
 import argparse
@@ -19,6 +19,7 @@ from senolab.models.loading import SHIPPED_FOLDER, load_model
 from senolab.slides.reader import Slide
 from senolab.store.masks import read_mask
 from senolab.store.table_writer import write_table
+from senolab.tissue.slimming import slim
 
 FIRST_STEPS, SECOND_STEPS = 600, 2600
 SECOND_ROUND_ONLY = ("breakhis", "m2c-AC", "node")
@@ -81,14 +82,15 @@ def build(data, work, out, device):
     if not (work / "classes.csv").exists():
         write_tables(data, work)
     first, second, classes = (work / f"{name}.csv" for name in ("first", "second", "classes"))
-    round_one = work / "first.safetensors"
+    round_one, round_two = work / "first.safetensors", work / "second.safetensors"
     if not round_one.exists():
         images = tissue.read_tissue(first, classes)
         tissue.train(images, steps=FIRST_STEPS, device=device).save(round_one)
     images = tissue.read_tissue([first, second], classes)
-    start = load_model(round_one)
-    model = tissue.train(images, start=start, steps=SECOND_STEPS, device=device, seed=1)
-    model.with_caveat(CAVEAT).save(out)
+    if not round_two.exists():
+        model = tissue.train(images, start=round_one, steps=SECOND_STEPS, device=device, seed=1)
+        model.with_caveat(CAVEAT).save(round_two)
+    slim(load_model(round_two), images, work / "slimming").save(out)
 
 
 if __name__ == "__main__":

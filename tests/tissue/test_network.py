@@ -86,7 +86,7 @@ def test_the_screen_in_onnx_runtime_agrees_with_torch():
     screen = Network(dequantise(scorer.method.weights)).screen
     with torch.no_grad():
         expected = screen(torch.tensor(WINDOW))
-    np.testing.assert_allclose(scorer.screen(WINDOW[0]), expected[0], atol=1e-3)
+    np.testing.assert_allclose(scorer.triage.screen(WINDOW[0]), expected[0], atol=1e-3)
 
 
 def test_only_a_field_that_the_screen_clears_is_spared_the_network():

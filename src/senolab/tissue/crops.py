@@ -17,6 +17,7 @@ _MASK_EMPHASIS = 2.5
 _MOST_ZOOM = 1.25
 _SCATTERED_SHARE, _SINGLE_CELL_SHARE = 0.15, 0.8
 _SPLICED_SHARE, _RECOLOURED_SHARE = 0.25, 0.5
+_GROUND_SHARE = 0.6
 
 
 class Crops:
@@ -37,8 +38,7 @@ class Crops:
 
     def draw(self, tokens: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """A square image, and for each of its spots the weight of every set of classes."""
-        side_px = tokens * TOKEN_PX
-        span_px = round(side_px * MPP / LESSON_MPP * _MOST_ZOOM ** rng.uniform(-1, 1))
+        side_px, span_px = _sides_px(tokens, rng)
         is_scattered = rng.random() < _SCATTERED_SHARE and self._is_ground.any()
         if is_scattered:
             pixels = self._scattered(span_px, rng)
@@ -53,8 +53,16 @@ class Crops:
         if rng.random() < _RECOLOURED_SHARE:
             take_hue(pixels, self._pick(rng).pixels()[:span_px, :span_px], rng.uniform(0.5, 1))
         pixels = turn(pixels, int(rng.integers(8)))
-        rgb = resize(np.ascontiguousarray(pixels[..., :3]), side_px, side_px)
-        return photograph(restain(rgb, rng), rng), _spot_weights(pixels, side_px // SPOT_PX)
+        return _imaged(pixels, side_px, rng), _spot_weights(pixels, side_px // SPOT_PX)
+
+    def draw_plain(self, tokens: int, rng: np.random.Generator) -> np.ndarray:
+        """Any square at all, since most of a slide is the fat and stroma that `draw` passes by."""
+        side_px, span_px = _sides_px(tokens, rng)
+        lesson = self._pick(rng, self._is_ground if rng.random() < _GROUND_SHARE else None)
+        pixels = _cut(lesson, span_px, rng, lambda *_: 0)
+        if rng.random() < _RECOLOURED_SHARE:
+            take_hue(pixels, self._pick(rng).pixels()[:span_px, :span_px], rng.uniform(0.5, 1))
+        return _imaged(turn(pixels, int(rng.integers(8))), side_px, rng)
 
     def _pick(self, rng: np.random.Generator, among: np.ndarray | None = None) -> Lesson:
         chances = self._chances if among is None or not among.any() else self._chances * among
@@ -87,6 +95,17 @@ class Crops:
         paste = paste_cells if rng.random() < _SINGLE_CELL_SHARE else paste_nests
         paste(pixels, donor, rng)
         return pixels
+
+
+def _sides_px(tokens: int, rng: np.random.Generator) -> tuple[int, int]:
+    """A crop's side, and what it spans of a lesson at a random zoom."""
+    side_px = tokens * TOKEN_PX
+    return side_px, round(side_px * MPP / LESSON_MPP * _MOST_ZOOM ** rng.uniform(-1, 1))
+
+
+def _imaged(pixels: np.ndarray, side_px: int, rng: np.random.Generator) -> np.ndarray:
+    rgb = resize(np.ascontiguousarray(pixels[..., :3]), side_px, side_px)
+    return photograph(restain(rgb, rng), rng)
 
 
 def _interest(pixels: np.ndarray, lesson: Lesson) -> float:

@@ -28,6 +28,7 @@ from senolab.tissue.table import TissueSet
 
 Item = TypeVar("Item")
 _UNMEASURED = Uncertainty(0.4, 0.4, 1.0, focus_margin=0.25)
+_VERDICT = Verdict(least_screened_chance=0.06, least_glanced_chance=0.15)
 _FEWEST_FIELDS = 12
 _NEW_SOURCE_ALLOWANCE = 4 / 3
 """Held-out patients are few, and share their sources with training. New slides err more."""
@@ -37,9 +38,7 @@ _FAMILIAR_A_GROUP, _FEWEST_FAMILIAR = 30, 100
 def finish(
     weights: Arrays, learned: TissueSet, held_out: TissueSet, start: Model | None, seed: int
 ) -> Model:
-    method = TissueNetwork(
-        weights, Verdict(), np.union1d(stamps_of(learned), stamps_seen_by(start))
-    )
+    method = TissueNetwork(weights, _VERDICT, np.union1d(stamps_of(learned), stamps_seen_by(start)))
     facts = TrainedOn(
         data=str(learned),
         patches=len(learned),

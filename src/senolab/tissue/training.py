@@ -54,7 +54,7 @@ def train(
         raise InputError(f"{steps} is not a number of steps from 1 to {MAX_STEPS:,}.")
     torch_device(device := check_device(device))
     earlier = None if start is None else as_model(start, device=device)
-    first_weights = _weights_of(earlier) if earlier else pretrained_weights(weights)
+    first_weights = weights_of(earlier) if earlier else pretrained_weights(weights)
     stamps = stamps_of(images)
     is_held_out = np.array(held_out_rows(images.images))
     learned = images.subset(~is_held_out)
@@ -69,7 +69,7 @@ def train(
         return finish(quantise(found), learned, unseen, earlier, seed)
 
 
-def _weights_of(model: Model) -> Arrays:
+def weights_of(model: Model) -> Arrays:
     if not isinstance(method := model.trained.method, TissueNetwork):
         raise InputError("--start needs a tissue model: `tissue`, or a file from `tissue train`.")
     return dequantise(method.weights)

@@ -14,16 +14,24 @@ _RUNTIME_OPERATORS = ("DynamicQuantizeMatMul", "MultiHeadAttention", "Gelu")
 _RUNTIME_DOMAIN = "com.microsoft"
 
 
-def window_runner(weights: Arrays) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
-    session = open_session(Graph(weights).network())
+class OnnxRunner:
+    def __init__(self, weights: Arrays) -> None:
+        self._session = open_session(Graph(weights).network())
 
-    def run(windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        answers = [session.run(None, {"rgb": window}) for window in windows]
+    def run(self, windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        answers = [self._answer(window, np.arange(WINDOW_TOKENS**2)) for window in windows]
         grid = (len(windows), WINDOW_TOKENS, WINDOW_TOKENS, -1)
-        logits, features = (np.concatenate(x)[:, 1:] for x in zip(*answers, strict=True))
-        return logits.reshape(grid), features.reshape(grid)
+        logits, features = (np.stack(part).reshape(grid) for part in zip(*answers, strict=True))
+        return logits, features
 
-    return run
+    def glance(self, window: np.ndarray, tokens: np.ndarray) -> np.ndarray:
+        """The logits of these tokens, numbered along the rows, as if there were no others."""
+        return self._answer(window, tokens)[0]
+
+    def _answer(self, window: np.ndarray, tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        inputs = {"rgb": window, "tokens": tokens.astype(np.int64)}
+        logits, features = self._session.run(None, inputs)
+        return logits[0, 1:], features[0, 1:]
 
 
 def screen_runner(weights: Arrays) -> Callable[[np.ndarray], np.ndarray]:
@@ -36,10 +44,13 @@ class Graph:
         self._weights = weights
         self._nodes: list[NodeProto] = []
         self._constants: list[TensorProto] = []
+        pixels = [WINDOW_PX, WINDOW_PX, 3]
+        self._inputs = [helper.make_tensor_value_info("rgb", TensorProto.UINT8, pixels)]
 
     def network(self) -> bytes:
-        """From `rgb` to `logits` and `features`, in which the class token comes first."""
-        tokens = self._embedded("rgb")
+        """From some `tokens` of `rgb` to their `logits` and `features`, after a class token's."""
+        self._inputs.append(helper.make_tensor_value_info("tokens", TensorProto.INT64, ["count"]))
+        tokens = self._embedded("rgb", "tokens")
         for number in range(shape.BLOCKS):
             tokens = self._block(tokens, f"blocks.{number}")
             if number == shape.EARLY_BLOCK:
@@ -69,20 +80,21 @@ class Graph:
         graph = helper.make_graph(
             self._nodes,
             "tissue",
-            [helper.make_tensor_value_info("rgb", TensorProto.UINT8, [WINDOW_PX, WINDOW_PX, 3])],
+            self._inputs,
             [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs],
             self._constants,
         )
         versions = [helper.make_opsetid("", 18), helper.make_opsetid(_RUNTIME_DOMAIN, 1)]
         return helper.make_model(graph, opset_imports=versions, ir_version=9).SerializeToString()
 
-    def _embedded(self, rgb: str) -> str:
+    def _embedded(self, rgb: str, chosen: str) -> str:
         rows = np.array([WINDOW_TOKENS, TOKEN_PX, WINDOW_TOKENS, 3 * TOKEN_PX])
         pixels = self._add("Transpose", self._add("Reshape", rgb, rows), perm=[0, 2, 1, 3])
-        pixels = self._standardised(pixels, (3 * TOKEN_PX,))
         pixels = self._add("Reshape", pixels, np.array([1, WINDOW_TOKENS**2, -1]))
-        tokens = self._linear(pixels, "embed")
-        tokens = self._add("Add", tokens, self._weights["places"][1:-1, 1:-1].reshape(1, -1, WIDTH))
+        pixels = self._add("Gather", pixels, chosen, axis=1)
+        tokens = self._linear(self._standardised(pixels, (3 * TOKEN_PX**2,)), "embed")
+        places = self._weights["places"][1:-1, 1:-1].reshape(1, -1, WIDTH)
+        tokens = self._add("Add", tokens, self._add("Gather", places, chosen, axis=1))
         return self._add("Concat", self._weights["class_token"], tokens, axis=1)
 
     def _standardised(self, pixels: str, colours_shape: tuple[int, ...]) -> str:

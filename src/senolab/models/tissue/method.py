@@ -6,7 +6,6 @@ from functools import lru_cache
 from itertools import compress
 
 import numpy as np
-from scipy.special import expit
 
 from senolab.extras import missing_extra
 from senolab.features.stains import Stains
@@ -19,11 +18,13 @@ from senolab.models.tissue.shape import (
     MARGIN_PX,
     MARGIN_TOKENS,
     MPP,
+    OWN_TOKENS,
     SPOT_PX,
     TOKEN_PX,
     WINDOW_PX,
     WINDOW_TOKENS,
 )
+from senolab.models.tissue.triage import Triage
 from senolab.models.tissue.verdict import Verdict
 from senolab.store.model_file import Arrays
 
@@ -31,7 +32,6 @@ RunWindows = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 """From windows to the logits and the features of their tokens."""
 
 _GPU_BATCH = 64
-_OWN = slice(MARGIN_TOKENS, -MARGIN_TOKENS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,41 +53,37 @@ class TissueNetwork:
         screen = graph.screen_runner(self.weights)
         if runtime.device.startswith("cpu"):
             weights = self.weights if runtime.device == "cpu" else dequantise(self.weights)
-            return TissueScorer(self, graph.window_runner(weights), screen, 1)
+            runner = graph.OnnxRunner(weights)
+            return TissueScorer(self, runner.run, Triage(self.verdict, screen, runner.glance), 1)
         try:
             from senolab.models.tissue.torch_network import window_runner
         except ImportError as error:
             raise missing_extra("torch", f"--device {runtime.device}") from error
         batch_size = _GPU_BATCH if runtime.device.startswith("cuda") else 1
         run = window_runner(dequantise(self.weights), runtime.device)
-        return TissueScorer(self, run, screen, batch_size)
+        return TissueScorer(self, run, Triage(self.verdict, screen, None), batch_size)
 
 
 @dataclass(frozen=True, eq=False)
 class TissueScorer:
     method: TissueNetwork
     run: RunWindows
-    screen: Callable[[np.ndarray], np.ndarray]
+    triage: Triage
     batch_size: int
 
     def answer(
         self, fields: Sequence[Field], stains: Stains | None, features: bool = False
     ) -> list[Answer]:
-        least = self.method.verdict.least_screened_chance
-        is_busy = [features or self.epithelium_chance(field) >= least for field in fields]
+        is_busy = [features or not self._is_clear(field) for field in fields]
         found = iter(self._examined(list(compress(fields, is_busy))))
         return [
             next(found) if busy else _clear(_spots_of(field))
             for field, busy in zip(fields, is_busy, strict=True)
         ]
 
-    def epithelium_chance(self, field: Field) -> float:
-        """The screen's guess, for the token that the network is likeliest to mark."""
+    def _is_clear(self, field: Field) -> bool:
         grid = windows_of(field)
-        highest = max(
-            self.screen(grid[place])[_OWN, _OWN].max() for place in np.ndindex(grid.shape[:2])
-        )
-        return float(expit(highest))
+        return all(self.triage.is_clear(grid[place]) for place in np.ndindex(grid.shape[:2]))
 
     def _examined(self, fields: Sequence[Field]) -> list[Answer]:
         grids = [windows_of(field) for field in fields]
@@ -96,7 +92,7 @@ class TissueScorer:
         for start in range(0, len(windows), self.batch_size):
             found = self.run(np.stack(windows[start : start + self.batch_size]))
             logits.extend(found[0])
-            features.extend(found[1][:, _OWN, _OWN].mean(axis=(1, 2)))
+            features.extend(found[1][:, OWN_TOKENS, OWN_TOKENS].mean(axis=(1, 2)))
         answers, start = [], 0
         for field, grid in zip(fields, grids, strict=True):
             own = slice(start, start + grid.shape[0] * grid.shape[1])

@@ -16,7 +16,7 @@ Ramp = tuple[float, float]
 class Verdict:
     """Kinds are first averaged over the epithelium within about `reach_tokens`.
 
-    A field is clear, and spared the network, if the screen gives no token `least_screened_chance`.
+    The two least chances are for `Triage`, and 0 turns that step of it off.
     """
 
     epithelium: Ramp = (0.12, 0.88)
@@ -25,6 +25,7 @@ class Verdict:
     in_situ: Ramp = (0.25, 0.75)
     reach_tokens: float = 2.0
     least_screened_chance: float = 0.15
+    least_glanced_chance: float = 0.0
 
     def maps_percent(self, logits: np.ndarray) -> np.ndarray:
         """Each `Layer` at each spot, from logits of shape (rows, columns, outputs)."""
