@@ -1,4 +1,4 @@
-"""What the tissue model's screen costs in real tumour, and the smallest focus that is detected.
+"""What the tissue model's triage costs in real tumour, and the smallest focus that is detected.
 
     python benchmarks/tissue_checks.py DATA [--model tissue]
 
@@ -23,18 +23,19 @@ SLIDES = ("breast-lobular.tif", "node-positive.tif", "node-negative.tif")
 FIELD_UM, TRIALS = 256, 12
 
 
-def without_screen(model):
+def without_triage(model):
     method = model.trained.method
-    method = replace(method, verdict=replace(method.verdict, least_screened_chance=0))
+    verdict = replace(method.verdict, least_screened_chance=0, least_glanced_chance=0)
+    method = replace(method, verdict=verdict)
     return Model(replace(model.trained, method=method), model.runtime)
 
 
-def screen_cost(path, model, unscreened):
-    quick, whole = (cellularity.map_slide(path, one) for one in (model, unscreened))
+def triage_cost(path, model, thorough):
+    quick, whole = (cellularity.map_slide(path, one) for one in (model, thorough))
     lost = whole.fields["percent"] - quick.fields["percent"]
     print(
         f"{path.name}: of {len(lost)} fields, {(whole.fields['percent'] > 0).sum()} hold tumour; "
-        f"the screen changed {(lost > 0).sum()}, by at most {lost.max():.1f} points",
+        f"triage changed {(lost > 0).sum()}, by at most {lost.max():.1f} points",
         flush=True,
     )
     return whole
@@ -59,7 +60,7 @@ def small_foci(path, found, models, work):
             detected += [one.tumour_detected for one in maps]
             seen += [one.fields["percent"].any() for one in maps]
         print(
-            f"A square of {side_um} µm, of {TRIALS}, with the screen and without: "
+            f"A square of {side_um} µm, of {TRIALS}, with triage and without: "
             f"mapped in {seen.tolist()}, detected in {detected.tolist()}",
             flush=True,
         )
@@ -67,9 +68,9 @@ def small_foci(path, found, models, work):
 
 def main(options, work):
     model = cellularity.load_model(options.model)
-    models = model, without_screen(model)
+    models = model, without_triage(model)
     paths = [options.data / "slides" / name for name in SLIDES]
-    maps = [screen_cost(path, *models) for path in paths]
+    maps = [triage_cost(path, *models) for path in paths]
     small_foci(paths[0], maps[0], models, work)
 
 

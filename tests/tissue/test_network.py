@@ -8,6 +8,7 @@ from senolab.models.method import Runtime
 from senolab.models.scores import Field, Layer
 from senolab.models.tissue import shape
 from senolab.models.tissue.method import join_windows, windows_of
+from senolab.models.tissue.triage import Triage
 from senolab.models.tissue.verdict import Verdict
 from senolab.phantoms.patches import draw_phantom
 from senolab.store.images import resize
@@ -89,7 +90,7 @@ def test_the_screen_in_onnx_runtime_agrees_with_torch():
     np.testing.assert_allclose(scorer.triage.screen(WINDOW[0]), expected[0], atol=1e-3)
 
 
-def test_only_a_field_that_the_screen_clears_is_spared_the_network():
+def test_only_a_field_that_triage_clears_is_spared_the_network():
     scorer, windows = cellularity.load_model("tissue").prepare(), []
     counted = replace(scorer, run=lambda batch: windows.append(batch) or scorer.run(batch))
     pink = np.full((shape.FIELD_PX, shape.FIELD_PX, 3), (235, 190, 215), np.uint8)
@@ -97,3 +98,36 @@ def test_only_a_field_that_the_screen_clears_is_spared_the_network():
     assert len(windows) == 1
     assert clear.percent == 0 < tumour.percent
     assert counted.answer([Field(pink)], None, features=True)[0].features is not None
+
+
+def test_a_glance_at_all_tokens_in_any_order_is_the_whole_answer():
+    scorer = cellularity.load_model("tissue", device="cpu-fp32").prepare()
+    order = np.random.default_rng(0).permutation(shape.WINDOW_TOKENS**2)
+    whole = scorer.run(WINDOW)[0].reshape(-1, shape.OUTPUTS)
+    np.testing.assert_allclose(scorer.triage.glance(WINDOW[0], order), whole[order], atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("suspects", "has_epithelium", "least_glanced_chance", "is_clear"),
+    [
+        (np.s_[:0], True, 0.15, True),
+        (np.s_[12, 3], False, 0.15, True),
+        (np.s_[12, 3], True, 0.15, False),
+        (np.s_[12, 3], False, 0, False),
+        (np.s_[8:], False, 0.15, False),
+    ],
+    ids=["nothing suspected", "acquitted", "confirmed", "no glance", "too much for a glance"],
+)
+def test_triage_clears_a_suspect_only_after_a_glance_at_it(
+    suspects, has_epithelium, least_glanced_chance, is_clear
+):
+    screened = np.full((shape.WINDOW_TOKENS,) * 2, -9.0)
+    screened[suspects] = 2
+    logits = np.full((*screened.shape, shape.OUTPUTS), -9.0)
+    logits[12, 3, 1] = 2 if has_epithelium else -9
+    triage = Triage(
+        Verdict(least_glanced_chance=least_glanced_chance),
+        lambda _: screened,
+        lambda _, tokens: logits.reshape(-1, shape.OUTPUTS)[tokens],
+    )
+    assert triage.is_clear(WINDOW[0]) == is_clear

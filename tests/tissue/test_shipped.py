@@ -10,6 +10,7 @@ from senolab import cellularity, tissue
 
 pytestmark = pytest.mark.slow
 BUILD = runpy.run_path(str(Path(__file__).parents[2] / "scripts/build_tissue.py"))
+CHECKS = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/tissue_checks.py"))
 
 
 @pytest.fixture(scope="module")
@@ -58,3 +59,13 @@ def test_a_metastasis_is_found_and_tumour_free_tissue_is_clear(data):
         slides / "cmu-1-small-region.svs", bed=slides / "cmu-1-collagen.geojson"
     )
     assert not collagen.tumour_detected
+
+
+@pytest.mark.parametrize("name", CHECKS["SLIDES"])
+def test_triage_loses_no_tumour(data, name):
+    model = cellularity.load_model("tissue")
+    quick, whole = (
+        cellularity.map_slide(data / "slides" / name, one).fields["percent"]
+        for one in (model, CHECKS["without_triage"](model))
+    )
+    assert quick.tolist() == whole.tolist()

@@ -22,7 +22,7 @@ _CROP_TOKENS = (10, 12, 10, 16)
 _TOKENS_A_STEP = 1800
 _FROZEN_BLOCKS = 3
 _HEAD_RATE, _LAST_BLOCK_RATE, _RATE_A_BLOCK = 1e-3, 2e-4, 0.8
-_NEW_SCREEN_RATE, _TAUGHT_SCREEN_RATE = 5e-3, 5e-4
+SCREEN_RATE = 3e-3
 _SAVE_EVERY_S = 60
 
 
@@ -34,8 +34,7 @@ def descend(
     torch.manual_seed(seed)
     place = torch_device(device)
     network = Network(start).to(place)
-    screen_rate = _TAUGHT_SCREEN_RATE if "screen.last.weight" in start else _NEW_SCREEN_RATE
-    average, optimiser = copy.deepcopy(network), _optimiser(network, screen_rate)
+    average, optimiser = copy.deepcopy(network), _optimiser(network)
     done = _restore(state_file, network, average, optimiser) if state_file.exists() else 0
     saved_at = time.monotonic()
     for step in track(range(done, steps), "Training", steps, done):
@@ -67,7 +66,7 @@ def has_bfloat16(place: torch.device) -> bool:
     return can_tell and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
-def _optimiser(network: Network, screen_rate: float) -> torch.optim.Optimizer:
+def _optimiser(network: Network) -> torch.optim.Optimizer:
     """Early blocks learn slowly or not at all, which keeps what DINOv2 knows and saves time."""
     network.requires_grad_(False)
     head = (network.early_norm, network.late_norm, network.hidden, network.output)
@@ -75,7 +74,7 @@ def _optimiser(network: Network, screen_rate: float) -> torch.optim.Optimizer:
         (network.blocks[number], _LAST_BLOCK_RATE * _RATE_A_BLOCK ** (BLOCKS - 1 - number))
         for number in range(_FROZEN_BLOCKS, BLOCKS)
     ]
-    rates.append((network.screen, screen_rate))
+    rates.append((network.screen, SCREEN_RATE))
     return optimiser_of(rates)
 
 

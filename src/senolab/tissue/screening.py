@@ -13,10 +13,10 @@ from senolab.progress import track
 from senolab.store.model_file import Arrays
 from senolab.threads import in_threads
 from senolab.tissue.crops import Crops
-from senolab.tissue.descent import has_bfloat16
+from senolab.tissue.descent import SCREEN_RATE, has_bfloat16
 from senolab.tissue.loss import screen_loss
 
-_BATCH, _CUT_TOKENS, _RATE = 16, 10, 3e-3
+_BATCH, _CUT_TOKENS = 16, 10
 
 Example = tuple[np.ndarray, np.ndarray]
 """Pixels, and the network's logits for them."""
@@ -36,7 +36,7 @@ def teach_screen(weights: Arrays, crops: Crops, windows: int, steps: int, seed: 
 
     examples = list(track(in_threads(answered, range(windows)), "Answering", windows))
     network, rng = Network(weights), np.random.default_rng(seed)
-    optimiser = optimiser_of([(network.screen, _RATE)])
+    optimiser = optimiser_of([(network.screen, SCREEN_RATE)])
     in_bfloat16 = has_bfloat16(torch.device("cpu"))
     for step in track(range(steps), "Teaching the screen"):
         set_rates(optimiser, step, steps)
