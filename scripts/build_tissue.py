@@ -90,7 +90,7 @@ def build(data, work, out, device):
     if not round_two.exists():
         model = tissue.train(images, start=round_one, steps=SECOND_STEPS, device=device, seed=1)
         model.with_caveat(CAVEAT).save(round_two)
-    slim(load_model(round_two), images, work / "slimming").save(out)
+    slim(load_model(round_two), images, work / "lessons").save(out)
 
 
 if __name__ == "__main__":

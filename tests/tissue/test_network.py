@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from senolab import cellularity
+from senolab.models.loading import SHIPPED_FOLDER
 from senolab.models.method import Runtime
+from senolab.models.model import FORMAT, KIND
 from senolab.models.scores import Field, Layer
 from senolab.models.tissue import shape
 from senolab.models.tissue.method import join_windows, windows_of
@@ -12,6 +14,7 @@ from senolab.models.tissue.triage import Triage
 from senolab.models.tissue.verdict import Verdict
 from senolab.phantoms.patches import draw_phantom
 from senolab.store.images import resize
+from senolab.store.model_file import read_model, write_model
 
 WINDOW = resize(draw_phantom(50, 0).rgb, shape.WINDOW_PX, shape.WINDOW_PX)[None]
 
@@ -98,6 +101,15 @@ def test_only_a_field_that_triage_clears_is_spared_the_network():
     assert len(windows) == 1
     assert clear.percent == 0 < tumour.percent
     assert counted.answer([Field(pink)], None, features=True)[0].features is not None
+
+
+def test_a_model_stored_without_a_glance_takes_none(tmp_path):
+    stored = read_model(SHIPPED_FOLDER / "tissue.safetensors", KIND, FORMAT)
+    verdict = stored.content["parameters"]["method"]["parameters"]["verdict"]["parameters"]
+    assert verdict.pop("least_glanced_chance") > 0
+    write_model(tmp_path / "old.safetensors", KIND, *stored)
+    old = cellularity.load_model(tmp_path / "old.safetensors").trained.method
+    assert old.verdict.least_glanced_chance == 0
 
 
 def test_a_glance_at_all_tokens_in_any_order_is_the_whole_answer():

@@ -11,9 +11,9 @@ torch = pytest.importorskip("torch")
 
 from senolab.models.tissue.torch_network import Network  # noqa: E402
 from senolab.tissue import pruning  # noqa: E402
-from senolab.tissue.distilling import batches, distil  # noqa: E402
 from senolab.tissue.loss import screen_loss  # noqa: E402
 from senolab.tissue.screening import teach_screen  # noqa: E402
+from senolab.tissue.slimming import batches  # noqa: E402
 
 
 @pytest.fixture
@@ -53,11 +53,10 @@ def test_the_units_that_say_least_go_first(by_head):
 
 
 @pytest.mark.slow
-def test_a_pruned_network_is_smaller_and_distilling_brings_it_closer(crops):
+def test_a_pruned_network_is_smaller_and_answers_alike(crops):
     torch.manual_seed(0)
     whole = weights_of(cellularity.load_model("tissue"))
-    pruned = pruning.prune(whole, batches(crops, 2, 0), 0.35)
-    taught = distil(pruned, whole, crops, steps=12, rate=1e-4, seed=1)
+    pruned = pruning.prune(whole, batches(crops, 2, 0), 0.5)
     sizes = [
         sum(weights[f"blocks.{number}.widen.bias"].size for number in range(BLOCKS))
         for weights in (pruned, whole)
@@ -65,8 +64,8 @@ def test_a_pruned_network_is_smaller_and_distilling_brings_it_closer(crops):
     assert sizes[0] < 0.8 * sizes[1]
     rgb = next(batches(crops, 1, 2))
     with torch.no_grad():
-        wanted, before, after = (Network(weights)(rgb)[1] for weights in (whole, pruned, taught))
-    assert (after - wanted).square().mean() < (before - wanted).square().mean() < wanted.var() / 3
+        wanted, found = (Network(weights)(rgb)[0] for weights in (whole, pruned))
+    assert (found - wanted).square().mean() < wanted.var() / 10
 
 
 @pytest.mark.slow

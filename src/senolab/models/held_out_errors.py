@@ -38,20 +38,16 @@ def measure_uncertainty(
     return Uncertainty(margin, shared, limit, earlier.focus_margin if earlier else None)
 
 
-def _level(count: int) -> float:
-    """The coverage, with the conformal allowance for a small sample."""
-    return min(1, COVERAGE * (1 + 1 / count))
-
-
 def _patches_margin(errors: np.ndarray) -> float:
-    return float(np.quantile(np.abs(errors), _level(len(errors)), method="higher"))
+    level = min(1, COVERAGE * (1 + 1 / len(errors)))  # the conformal allowance for a small sample
+    return float(np.quantile(np.abs(errors), level, method="higher"))
 
 
 def _patients_margin(errors: np.ndarray, patients: np.ndarray) -> float:
+    """No conformal allowance: among a dozen patients it would let the one worst set the margin."""
     _, patient, sizes = np.unique(patients, return_inverse=True, return_counts=True)
     weights = 1 / sizes[patient]
-    level = _level(round(weights.sum() ** 2 / np.square(weights).sum()))  # Kish's sample size
-    return float(np.quantile(np.abs(errors), level, method="inverted_cdf", weights=weights))
+    return float(np.quantile(np.abs(errors), COVERAGE, method="inverted_cdf", weights=weights))
 
 
 def _shared_part(errors: np.ndarray, patients: np.ndarray) -> float:

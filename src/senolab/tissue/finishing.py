@@ -30,7 +30,7 @@ Item = TypeVar("Item")
 _UNMEASURED = Uncertainty(0.4, 0.4, 1.0, focus_margin=0.25)
 _VERDICT = Verdict(least_screened_chance=0.06, least_glanced_chance=0.15)
 _FEWEST_FIELDS = 12
-_NEW_SOURCE_ALLOWANCE = 4 / 3
+_NEW_SOURCE_ALLOWANCE = 1.5
 """Held-out patients are few, and share their sources with training. New slides err more."""
 _FAMILIAR_A_GROUP, _FEWEST_FAMILIAR = 30, 100
 

@@ -11,8 +11,8 @@ from senolab.models.tissue.shape import OWN_TOKENS, SPOTS
 from senolab.models.tissue.verdict import Verdict
 
 _GLANCED_TOKENS = 48
-_MOST_EXPECTED_TOKENS = 16
-"""Where the screen expects more epithelium than this, a glance would leave some of it out."""
+_MOST_EXPECTED_TOKENS = 4
+"""With wider suspicion, as among lymphocytes, a glance can leave out the one token that matters."""
 
 
 @dataclass(frozen=True)
