@@ -132,7 +132,12 @@ def test_a_folder_becomes_proposed_results_and_a_later_batch_is_added(tmp_path, 
 
     shutil.rmtree(first)
     write_phantom_slide(second / "P4_A.tif", tumour, seed=2)
-    assert workflows.check_cohort(second, phantom_model, out=out, add=True).slides == 1
+    same, other = (
+        workflows.check_cohort(second, model, out=out, add=True).problems
+        for model in (phantom_model, "tissue")
+    )
+    assert [problem[:7] for problem in same] == ["Case P3"]
+    assert {problem[:7] for problem in other} == {"Case P1", "Case P2", "Case P3"}
     assert workflows.run_cohort(second, out, add=True).slides_scored == 1
     after = rows_of(out / "cases.csv")
     assert [row["case"] for row in after] == ["P1", "P2", "P3", "P4"]

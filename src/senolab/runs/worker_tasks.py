@@ -152,7 +152,3 @@ def main() -> None:
         while line := waiting.get():
             send(_reply_to(msgspec.convert(json.loads(line), Request), send))
     os._exit(0)  # the listener holds a lock that an ordinary exit would wait for
-
-
-if __name__ == "__main__":
-    main()

@@ -17,6 +17,8 @@ from senolab.maps.slide_map import Role
 from senolab.models.loading import DEFAULT, as_model
 from senolab.models.model import Model
 from senolab.rcb.formula import FINDINGS, residual_cancer_burden
+from senolab.runs.batches import is_archived
+from senolab.runs.finished import inputs_key, is_finished
 from senolab.runs.pipeline import check_slides
 from senolab.runs.worker import Reply, Setup, Task, Worker
 from senolab.store.files import PathLike, check_writable
@@ -75,19 +77,18 @@ def check_cohort(
     """List all that would go wrong in `run_cohort`, and estimate its time.
 
     Only `outlines.html` is written, into the folder `out` if that is given. With `add`, the
-    cases already there are to stay, and only the new slides are tried.
+    cases already there are to stay, and slides whose results would stand are not tried.
     """
     given = CohortInput(
         manifest, bed_class, bed_frame, unit, columns, pattern, findings, unoutlined
     )
     cases = given.as_run(out or os.devnull, add).cases
     warn_of_gaps(cases, Path(out) if out else None)
-    # Only the slides of an earlier batch have a key yet.
-    entries = [entry for case in cases for entry in case.slides if not entry.inputs_key]
     page = check_writable(Path(out, OUTLINES)) if out else None
     task: Task = "draw" if page else "check"
     replies: dict[str, Reply] = {}
     loaded, problems, fields, seconds = as_model(model, weights, device), [], {}, None
+    entries = [e for case in cases for e in case.slides if not (out and _stands(out, e, loaded))]
     with tempfile.TemporaryDirectory() as folder:
         loaded.save(Path(folder, MODEL))
         with Worker(Setup(folder, str(Path(folder, MODEL)), loaded.runtime)) as worker:
@@ -116,9 +117,19 @@ def check_cohort(
             if note := _size_note(case, entry, replies):
                 notify(f"Case {case.name}: {note}")
     if page:
-        _write_page(page, cases, replies)
+        _write_page(page, cases, {entry.folder for entry in entries}, replies)
     written = str(page) if page else None
     return CohortCheck(len(cases), len(entries), sum(fields.values()), seconds, problems, written)
+
+
+def _stands(out: PathLike, entry: SlideEntry, model: Model) -> bool:
+    """Whether this is a slide of an earlier batch, whose result a run would keep as it is."""
+    if not entry.inputs_key:
+        return False
+    try:
+        return is_finished(Path(out, entry.folder), inputs_key(entry, model), features=False)
+    except (InputError, OSError):
+        return is_archived(Path(out), entry, model)
 
 
 def _size_note(case: Case, entry: SlideEntry, replies: Mapping[str, Reply]) -> str:
@@ -126,13 +137,15 @@ def _size_note(case: Case, entry: SlideEntry, replies: Mapping[str, Reply]) -> s
     return bed_size_note(case.findings, [(entry.name, extent)]) if extent else ""
 
 
-def _write_page(page: Path, cases: list[Case], replies: Mapping[str, Reply]) -> None:
+def _write_page(
+    page: Path, cases: list[Case], shown: set[str], replies: Mapping[str, Reply]
+) -> None:
     # matplotlib is slow to import
     from senolab.report.outline_check import CheckedOutline, write_outline_check
 
     slides = []
     for case in cases:
-        for entry in (entry for entry in case.slides if not entry.inputs_key):
+        for entry in (entry for entry in case.slides if entry.folder in shown):
             reply = replies.get(entry.folder, Reply())
             notes = [*reply.notices, _size_note(case, entry, replies)]
             if _is_whole_tissue(entry):
