@@ -2,43 +2,65 @@
 
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import shapely
+from contourpy import FillType, contour_generator
 from PIL import ImageColor
-from shapely.affinity import affine_transform
 
 from senolab.maps.class_grid import ClassGrid
 from senolab.maps.slide_map import SlideMap
 from senolab.models.scores import CLASS_COLOURS, CLASS_NAMES, Layer, apart
-from senolab.slides.shapes import Area, areal, outline_of
-from senolab.store.files import write_json
+from senolab.slides.shapes import Area, areal
+from senolab.store.files import write_bytes
 
 _LEAST_SHARE = 0.35
+_BLOCK_CELLS = 256
+"""A larger sheet of tumour is cut into blocks, which keeps each polygon quick to clip and draw."""
 
 
-def class_areas(fields: np.ndarray, field_px: int, within: Area) -> dict[Layer, Area]:
+def class_polygons(fields: np.ndarray, field_px: int, within: Area) -> dict[Layer, np.ndarray]:
     """A cell goes to its largest class, if a good part of it is epithelium."""
     grid = ClassGrid.of(fields, field_px)
     shares = apart(grid.percent)
     largest = np.where(shares.sum(axis=0) >= _LEAST_SHARE, shares.argmax(axis=0), -1)
-    to_slide = [grid.cell_px, 0, 0, grid.cell_px, *grid.corner_px]
-    return {
-        layer: areal(affine_transform(outline_of(largest == layer), to_slide) & within)
-        for layer in CLASS_NAMES
-    }
+    within = areal(within & shapely.box(*grid.box_px))
+    shapely.prepare(within)
+    return {layer: _clipped(_traced(largest == layer, grid), within) for layer in CLASS_NAMES}
+
+
+def _traced(mask: np.ndarray, grid: ClassGrid) -> np.ndarray:
+    """By marching squares, which cuts corners, and is many times quicker than uniting cells."""
+    padded = np.pad(mask, 1, mode="edge")
+    tracer = contour_generator(
+        z=padded, fill_type=FillType.ChunkCombinedOffsetOffset, chunk_size=_BLOCK_CELLS
+    )
+    blocks = [np.empty(0, object)]
+    for points, *offsets in zip(*tracer.filled(0.5, 2), strict=True):
+        if points is not None:
+            # The padding adds one, and a cell's value stands at its centre.
+            points_px = grid.to_px(points - 0.5).round(2)
+            traced = shapely.from_ragged_array(shapely.GeometryType.POLYGON, points_px, offsets)
+            blocks.append(traced)
+    return np.concatenate(blocks)
+
+
+def _clipped(polygons: np.ndarray, within: Area) -> np.ndarray:
+    is_inside = shapely.covers(within, polygons)
+    crossing = polygons[~is_inside & shapely.intersects(within, polygons)]
+    # QuPath rounds to a hundredth of a pixel, which could make a thin shape invalid.
+    cut = [shapely.set_precision(areal(polygon & within), 0.01) for polygon in crossing]
+    parts = shapely.get_parts([*polygons[is_inside], *cut])
+    return parts[~shapely.is_empty(parts)]
 
 
 def write_class_outlines(path: Path, result: SlideMap) -> None:
     features = []
-    for layer, area in class_areas(result.fields, result.field_px, result.bed).items():
+    for layer, polygons in class_polygons(result.fields, result.field_px, result.bed).items():
         kind = {"name": CLASS_NAMES[layer], "color": ImageColor.getrgb(CLASS_COLOURS[layer])}
+        properties = {"objectType": "detection", "classification": kind}
         features += [
-            {
-                "type": "Feature",
-                "geometry": shapely.geometry.mapping(part),
-                "properties": {"objectType": "detection", "classification": kind},
-            }
-            for part in shapely.get_parts(shapely.set_precision(area, 0.01))
-            if not part.is_empty
+            {"type": "Feature", "geometry": msgspec.Raw(text), "properties": properties}
+            for text in shapely.to_geojson(polygons)
         ]
-    write_json(path, {"type": "FeatureCollection", "features": features}, indent=None)
+    write_bytes(path, msgspec.json.encode({"type": "FeatureCollection", "features": features}))

@@ -7,7 +7,7 @@ from pathlib import Path
 import shapely
 from PIL import ImageColor
 
-from senolab.export.class_outlines import class_areas
+from senolab.export.class_outlines import class_polygons
 from senolab.export.slide_findings import SlideFindings
 from senolab.export.synoptic import status_text
 from senolab.models.scores import CLASS_COLOURS
@@ -54,9 +54,9 @@ def _class_regions(found: SlideFindings) -> Iterator[Feature]:
     """The model's classes, except where a correction speaks for the tissue."""
     slide = found.slide
     pixel_mm2 = (slide.original.slide.mpp / 1000) ** 2
-    areas = class_areas(slide.fields, slide.original.field_px, slide.uncovered)
+    polygons = class_polygons(slide.fields, slide.original.field_px, slide.uncovered)
     for layer, name in found.classes.items():
-        for part in shapely.get_parts(areas[layer]):
+        for part in polygons[layer]:
             measurements = {"area_mm2": part.area * pixel_mm2}
             yield _feature(part, "detection", measurements, (name, CLASS_COLOURS[layer]))
 
