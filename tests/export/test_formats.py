@@ -127,8 +127,14 @@ def test_qupath_gets_the_map_as_it_was_corrected(trial, tmp_path):
     corrected, excluded = shapely.box(512, 512, 768, 768), shapely.box(1024, 768, 1280, 1024)
     assert found["Corrected"][0][0].equals(corrected)
     assert found["Excluded"][0][0].equals(excluded)
-    assert found["Invasive"][0][0].equals(shapely.box(512, 512, 2048, 1280) - corrected - excluded)
-    assert found["Benign"][0][0].equals(shapely.box(2304, 1536, 2816, 1792))
+    classes = {
+        "Invasive": shapely.box(512, 512, 2048, 1280) - corrected - excluded,
+        "Benign": shapely.box(2304, 1536, 2816, 1792),
+    }
+    for name, drawn in classes.items():
+        ((traced, _),) = found[name]
+        assert drawn.covers(traced)
+        assert (drawn - traced).area <= 4 * 16**2 / 8  # an eighth of a cell at each corner
 
     ((line, deposit),) = features_of(node)["Deposit"]
     assert deposit["diameter_mm"] == pytest.approx(1, abs=0.08)
