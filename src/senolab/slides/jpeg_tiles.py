@@ -18,8 +18,8 @@ from senolab.errors import InputError
 _JPEG = 7
 _COLOUR_SPACES = {2: "RGB", 6: "YCbCr"}
 _LARGEST_TILE_PX = 1024
-_KEPT_BYTES = 48_000_000
-"""For all open slides together."""
+_KEPT_BYTES = 32_000_000
+"""For all open slides together. The tiles under a row of one band take about 20 MB."""
 _END_OF_IMAGE = b"\xff\xd9"
 _LOST = bytes(64)
 """What an interrupted download leaves in place of the data."""
