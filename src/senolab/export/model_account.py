@@ -6,7 +6,7 @@ from pathlib import Path
 from senolab.cases.results_folder import MODEL
 from senolab.errors import InputError
 from senolab.export.methods import ModelAccount
-from senolab.models.loading import SHIPPED, load_model
+from senolab.models.loading import load_model, shipped_name
 from senolab.models.regression.method import Regression
 
 _M2C = "BRCA-M2C (Abousamra et al. 2021)"
@@ -23,15 +23,14 @@ _SHIPPED_DATA = {
 def model_accounts(folder: Path, fingerprints: Collection[str]) -> dict[str, ModelAccount]:
     """A file speaks for a model only if it has that fingerprint."""
     accounts: dict[str, ModelAccount] = {}
-    sources: list[str | Path] = [*SHIPPED, folder / MODEL]
-    for source in sources:
+    for fingerprint in fingerprints:
+        name = shipped_name(fingerprint)
         try:
-            model = load_model(source)
+            model = load_model(name or folder / MODEL)
         except InputError:  # the folder's copy may have been removed to save space
             continue
-        if model.fingerprint in fingerprints and model.fingerprint not in accounts:
-            name = source if isinstance(source, str) else ""
-            accounts[model.fingerprint] = ModelAccount(
+        if model.fingerprint == fingerprint:
+            accounts[fingerprint] = ModelAccount(
                 name,
                 f"It was trained on {_SHIPPED_DATA.get(name, model.trained_on['data'])}.",
                 isinstance(model.trained.method, Regression),

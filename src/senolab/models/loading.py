@@ -1,5 +1,7 @@
 """Opening a model by its name or its file. A new kind of model adds its classes here."""
 
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from senolab.errors import InputError
@@ -52,6 +54,18 @@ def load_model(
         raise InputError(
             f"{path} holds a model that this senolab does not know. Upgrade senolab."
         ) from error
+
+
+def shipped_name(fingerprint: str) -> str:
+    """Empty for a model that does not come with this senolab."""
+    return next((name for name in SHIPPED if _shipped_fingerprint(name) == fingerprint), "")
+
+
+@cache
+def _shipped_fingerprint(name: str) -> str | None:
+    with suppress(InputError):  # a damaged file that the run never used must cost no report
+        return load_model(name).fingerprint
+    return None
 
 
 def runtime_of(weights: PathLike | None, device: str) -> Runtime:
