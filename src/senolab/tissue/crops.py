@@ -50,19 +50,22 @@ class Crops:
             take_hue(other, pixels, 1)
             edge = rng.integers(span_px // 3, 2 * span_px // 3)
             pixels[edge:] = other[edge:]
-        if rng.random() < _RECOLOURED_SHARE:
-            take_hue(pixels, self._pick(rng).pixels()[:span_px, :span_px], rng.uniform(0.5, 1))
-        pixels = turn(pixels, int(rng.integers(8)))
+        pixels = self._varied(pixels, rng)
         return _imaged(pixels, side_px, rng), _spot_weights(pixels, side_px // SPOT_PX)
 
     def draw_plain(self, tokens: int, rng: np.random.Generator) -> np.ndarray:
         """Any square at all, since most of a slide is the fat and stroma that `draw` passes by."""
         side_px, span_px = _sides_px(tokens, rng)
         lesson = self._pick(rng, self._is_ground if rng.random() < _GROUND_SHARE else None)
-        pixels = _cut(lesson, span_px, rng, lambda *_: 0)
+        pixels = self._varied(_cut(lesson, span_px, rng, lambda *_: 0), rng)
+        return _imaged(pixels, side_px, rng)
+
+    def _varied(self, pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """In any view, and often in another lesson's hue."""
         if rng.random() < _RECOLOURED_SHARE:
-            take_hue(pixels, self._pick(rng).pixels()[:span_px, :span_px], rng.uniform(0.5, 1))
-        return _imaged(turn(pixels, int(rng.integers(8))), side_px, rng)
+            other = self._pick(rng).pixels()[: len(pixels), : len(pixels)]
+            take_hue(pixels, other, rng.uniform(0.5, 1))
+        return turn(pixels, int(rng.integers(8)))
 
     def _pick(self, rng: np.random.Generator, among: np.ndarray | None = None) -> Lesson:
         chances = self._chances if among is None or not among.any() else self._chances * among
