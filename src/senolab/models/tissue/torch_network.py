@@ -68,9 +68,9 @@ def _standardised(rgb: Tensor) -> Tensor:
 
 
 class Network(nn.Module):
-    """The parts that `weights` lack, such as the head, start at random."""
+    """Unless `strict`, the parts that `weights` lack, such as the head, start at random."""
 
-    def __init__(self, weights: Arrays) -> None:
+    def __init__(self, weights: Arrays, strict: bool = False) -> None:
         super().__init__()
         self.embed = nn.Linear(3 * shape.TOKEN_PX**2, WIDTH)
         self.places = nn.Parameter(torch.zeros(PLACE_TOKENS, PLACE_TOKENS, WIDTH))
@@ -83,7 +83,7 @@ class Network(nn.Module):
         self.hidden = nn.Linear(2 * WIDTH, shape.HEAD_WIDTH)
         self.output = nn.Linear(shape.HEAD_WIDTH, shape.OUTPUTS)
         self.screen = Screen()
-        self.load_state_dict({name: torch.tensor(x) for name, x in weights.items()}, strict=False)
+        self.load_state_dict({name: torch.tensor(x) for name, x in weights.items()}, strict)
 
     def forward(self, rgb: Tensor, corner: tuple[int, int] = (1, 1)) -> tuple[Tensor, Tensor]:
         """Each token's logits and features, from square images no larger than a window.
@@ -119,7 +119,7 @@ def window_runner(
     weights: Arrays, device: str
 ) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
     place = torch_device(device)
-    network, turn = Network(weights).to(place).eval(), threading.Lock()
+    network, turn = Network(weights, strict=True).to(place).eval(), threading.Lock()
 
     def run(windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         half = torch.autocast("cuda", torch.float16, enabled=place.type == "cuda")
