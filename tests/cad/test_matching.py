@@ -45,6 +45,21 @@ def test_a_mark_may_hit_two_lesions_and_a_missed_one_counts(table, tmp_path):
     assert (found.positives, found.sensitivity[0].value) == (3, 2 / 3)
 
 
+def test_a_detectors_own_class_never_becomes_the_truth(table, tmp_path):
+    marks = table("image,x,y,score,Class|a,50,50,0.9,1|c,50,50,0.1,0")
+    with pytest.warns(Notice, match="'Class' is left out"):
+        cad.match(marks, None, LIST).save(tmp_path / "out")
+    assert "label" not in cad.read_candidates(tmp_path / "out/marks.csv").columns
+
+
+def test_a_side_that_is_not_known_is_no_third_breast(table, tmp_path):
+    truth = table("image,lesion,x,y,radius|a,1,50,50,10|b,1,90,50,10", "truth.csv")
+    marks = table("image,x,y,score|a,50,50,0.9|c,50,50,0.1")
+    scored = read_back(cad.match(marks, truth, LIST | {"side": ["L", "NA", "L"]}), tmp_path)
+    with pytest.raises(InputError, match="'side' of each image"):
+        cad.froc(scored, level="breast", resamples=0)
+
+
 def test_one_lesion_in_two_views_counts_once_though_marked_in_one(table, tmp_path):
     truth = table("image,lesion,x,y,radius|a,0,50,50,10|b,0,90,50,10", "truth.csv")
     marks = table("image,x,y,score|a,50,50,0.9|c,50,50,0.1")

@@ -80,8 +80,9 @@ def split_ids(cell: str) -> list[str]:
 
 
 def read_view(table: Table, name: str) -> np.ndarray:
-    """A side or a view, spelled one way."""
+    """A side or a view, spelled one way. A word for an unknown one is blank."""
     words, index = np.unique(_words(table, name), return_inverse=True)
+    words[np.isin(words, [*BLANKS, "unknown"])] = ""
     keys = (word if word.lstrip("-").isdecimal() else header_key(word) for word in words.tolist())
     return np.array([{"left": "l", "right": "r"}.get(key, key).upper() for key in keys])[index]
 

@@ -12,6 +12,7 @@ from senolab.cad.cells import ID_SEPARATOR, means_no_lesion
 from senolab.cad.image_list import ImageList, read_image_list
 from senolab.cad.match_checks import check_fractions, check_frame, check_shapes
 from senolab.cad.match_input import placed, read_regions, with_file_names
+from senolab.cad.reading import SYNONYMS
 from senolab.cad.regions import Regions, find_hits, parse_rule
 from senolab.errors import InputError, name_some, notify
 from senolab.store.files import PathLike
@@ -226,7 +227,12 @@ def _as_candidates(marks: Regions, labels: dict[str, np.ndarray], listed: ImageL
     else:
         notify(f"{marks.source} has no column 'score', so its marks need a ranker before a FROC.")
     taken = {header_key(header) for header, _ in table} | {"alsohits"}
-    if labels and any(header_key(header) == "label" for header, _ in marks.passed):
-        notify(f"{marks.source} has a column 'label' of its own, which the match replaces.")
-    table += [pair for pair in marks.passed if header_key(pair[0]) not in taken | {"label"}]
+    # Unmatched, a detector's own 'class' would later be read as the truth.
+    like_label = {header_key(name) for name in ("label", *(() if labels else SYNONYMS["label"]))}
+    for header in (header for header, _ in marks.passed if header_key(header) in like_label):
+        notify(
+            f"{marks.source}: its column {header!r} is left out, since only a match tells the "
+            "truth. To keep it, rename it."
+        )
+    table += [pair for pair in marks.passed if header_key(pair[0]) not in taken | like_label]
     return Candidates(marks.source, known, np.empty((len(marks), 0)), (), listed, as_read=table)
