@@ -315,6 +315,22 @@ def test_actions_made_while_a_bed_is_scored_all_count_in_order(host, results, op
     assert float(page.inner_text("#cellularity")[:-1]) == pytest.approx(80 / 3, abs=3)
 
 
+def test_keys_typed_while_a_slide_opens_reach_no_other(host, proposals, open_case):
+    page, held = open_case(host(proposals)[1], "proposed"), []
+    page.route("**/slides/1/fields*", lambda route: held.append(route))
+    for key in ("]", "d", "7", "Enter"):
+        page.keyboard.press(key)
+    page.locator("#strip [aria-current=false] button").click()
+    expect(page.locator("#message")).to_contain_text("were not used")
+    held.pop().continue_()
+    page.unroute("**/slides/1/fields*")
+    for key in ("]", "d", "9", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("#history li")).to_have_count(1)
+    saved(page)
+    assert logged(proposals, "proposed") == ["Set a field to 9%"]
+
+
 def test_a_second_tab_is_told_and_keeps_what_was_typed(host, results, open_case):
     address = host(results)[1]
     first, second = open_case(address, "plain"), open_case(address, "plain")

@@ -38,7 +38,6 @@ export function closeCase() {
   byId("case").hidden = true;
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   gallery?.reset();
-  keys?.forget();
   if (viewer) closeSlide();
 }
 
@@ -126,6 +125,7 @@ async function showSlide() {
 function closeSlide() {
   [opened, fetched, whenInView] = [null, null, null];
   paints += 1;
+  keys.forget();
   selection.clear();
   viewer.close();
 }

@@ -1,6 +1,6 @@
 // The keyboard, while a case is open. It works wherever the focus is, except in a box for text.
 
-import { byId } from "./dom.js";
+import { byId, say } from "./dom.js";
 
 const MINUS_MS = 1500;
 const TEXT_BOXES = "input:not([type=range], [type=checkbox]), textarea";
@@ -84,10 +84,14 @@ export function listenForKeys({ viewer, selection, gallery, undo, redo, acceptBe
   );
 
   return {
-    forget: () => waiting.splice(0),
+    // They were meant for the slide that was opening, and for no other.
+    forget() {
+      if (waiting.splice(0).length) say("The keys that you typed while the slide was opening were not used.");
+    },
     replay() {
-      while (waiting.length && !isOpening()) {
-        const event = waiting.shift();
+      const events = waiting.splice(0); // one of them may turn to the next slide, where the rest go on
+      while (events.length && !isOpening()) {
+        const event = events.shift();
         const box = byId("percent");
         if (!selection.chosen) action(event)?.();
         else if (event.key === "Enter") selection.setPercent();
@@ -95,6 +99,7 @@ export function listenForKeys({ viewer, selection, gallery, undo, redo, acceptBe
         else if (PART_OF_NUMBER.test(event.key)) startNumber(event), (box.value += event.key);
         else action(event)?.();
       }
+      waiting.push(...events);
     },
   };
 }
