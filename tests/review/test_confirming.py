@@ -163,6 +163,12 @@ def test_calls_export_for_training_unless_the_sign_off_overrules_them(proposals,
     do(case, "findings", values={"positive_nodes": 1})
     do(case, "sign-off", no_tumour=True)
     assert labels() == ["in_situ", "none;benign"]
+    do(case, "undo", change=case.standing[-1].id)
+    call(case, 1, "accept", "large")
+    do(case, "findings", values={"positive_nodes": 0})
+    assert "in_situ;invasive" in labels()
+    do(case, "sign-off")
+    assert labels() == ["in_situ", "invasive", "none;benign"]
     advice = export_advice(proposals, tmp_path / "labels.csv")
     assert f"--model {proposals / 'model-used.safetensors'}" in advice
 
@@ -170,6 +176,8 @@ def test_calls_export_for_training_unless_the_sign_off_overrules_them(proposals,
 def test_an_export_spares_her_own_table_of_tissue(proposals, tmp_path):
     call(opened(proposals), 0, "benign", "small")
     table = export_corrections(proposals, tmp_path / "new")
+    table.write_text(table.read_text().replace(",", ";").replace("none;benign", '"none;benign"'))
+    assert export_corrections(proposals, tmp_path / "new") == table
     with_her_own = table.read_text() + "ours.png,0.5,invasive,P9,our lab\n"
     table.write_text(with_her_own)
     with pytest.raises(InputError, match="is not an earlier export"):

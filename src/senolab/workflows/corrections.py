@@ -1,6 +1,5 @@
 """A review's corrections as labelled patches, to calibrate or train a model with."""
 
-import csv
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -24,6 +23,7 @@ from senolab.slides.shapes import Area
 from senolab.slides.tiling import square, tile
 from senolab.store.files import PathLike, check_writable, replacing
 from senolab.store.table_writer import write_table
+from senolab.store.tables import read_table
 
 PATCH_MPP = 0.5
 TISSUE_TABLE = "tissue.csv"
@@ -145,9 +145,9 @@ def _spare_other_tables(labels: Path) -> None:
     if labels.is_file() and b"set_by" not in labels.read_bytes():
         raise InputError(f"{labels} is not an earlier export. Choose another folder.")
     if (tissue := labels.with_name(TISSUE_TABLE)).is_file():
-        with tissue.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-            if any(row.get("source") != _SOURCE for row in csv.DictReader(file)):
-                raise InputError(f"{tissue} is not an earlier export, or has other rows. Move it.")
+        table = read_table(tissue, {"image": (), "source": ()})
+        if not table.has("source") or set(table.text("source", blank_ok=True)) != {_SOURCE}:
+            raise InputError(f"{tissue} is not an earlier export, or has other rows. Move it.")
 
 
 def _write_tables(labels: Path, written: list[tuple[str, str, _Patch]]) -> Path:
@@ -175,7 +175,10 @@ def _write(patch: _Patch, slide: Slide, stem: str, folder: Path) -> str:
 
 
 def _is_overruled(patch: _Patch, slide: CorrectedSlide, result: CaseResult) -> bool:
-    is_clear = result.outcome.confirmed_clear and slide.role == Role.BED
+    if slide.role == Role.NODE:
+        is_clear = bool(result.sign_off) and result.findings.get("positive_nodes") == 0
+    else:
+        is_clear = result.outcome.confirmed_clear
     # No residual invasive tumour leaves room for in situ carcinoma.
     return bool(result.not_evaluable) or (is_clear and "invasive" in patch.label)
 
