@@ -130,8 +130,13 @@ def test_a_folder_becomes_proposed_results_and_a_later_batch_is_added(tmp_path, 
     assert float(two["largest_metastasis_mm"]) > 0.6
     assert three["state"] == "incomplete"
 
-    shutil.rmtree(first)
     write_phantom_slide(second / "P4_A.tif", tumour, seed=2)
+    plain, with_features = (
+        workflows.check_cohort(second, phantom_model, out=out, add=True, features=wanted).fields
+        for wanted in (False, True)
+    )
+    assert with_features > 2 * plain > 0
+    shutil.rmtree(first)
     same, other = (
         workflows.check_cohort(second, model, out=out, add=True).problems
         for model in (phantom_model, "tissue")

@@ -98,6 +98,7 @@ def cohort(
             bed_frame=bed_frame,
             unit=unit,
             columns=headers,
+            features=features,
             weights=weights,
             device=device,
         )

@@ -8,6 +8,7 @@ from senolab.cases.results_folder import Case, Run, SlideEntry
 from senolab.cases.stored_map import read_provenance
 from senolab.errors import InputError, notify
 from senolab.models.model import Model
+from senolab.runs.finished import inputs_key, is_finished
 from senolab.slides.identity import slide_fingerprint
 
 
@@ -48,6 +49,16 @@ def _fingerprints(case: Case) -> set[str]:
         with suppress(InputError, OSError):  # the check will name the cause
             found.add(slide_fingerprint(Path(entry.path)))
     return found
+
+
+def stands(folder: Path, entry: SlideEntry, model: Model, features: bool) -> bool:
+    """Whether this is a slide of an earlier batch, whose result a run would keep as it is."""
+    if not entry.inputs_key:
+        return False
+    try:
+        return is_finished(folder / entry.folder, inputs_key(entry, model), features)
+    except (InputError, OSError):
+        return is_archived(folder, entry, model)
 
 
 def is_archived(folder: Path, entry: SlideEntry, model: Model) -> bool:

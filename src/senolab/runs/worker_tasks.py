@@ -77,9 +77,12 @@ def _drawn(slide: Slide, entry: SlideEntry) -> Reply:
     return replace(reply, picture=outline_picture(slide, _quick_bed(slide, entry).area))
 
 
-def _seconds_a_field(slide: Slide, model: Model, tiling: Tiling) -> float:
+def _seconds_a_field(slide: Slide, setup: Setup, tiling: Tiling) -> float:
+    model = _model(setup)
+    drop_features = (lambda *_: None) if setup.features else None  # they take time all the same
     fields = unscored_fields(tiling, record_type(model.trained.method.tells_classes))
-    scorer = FieldScorer(slide, model, tiling, sample_stains(slide, tiling, model.mpp), fields)
+    stains = sample_stains(slide, tiling, model.mpp)
+    scorer = FieldScorer(slide, model, tiling, stains, fields, drop_features)
     indices = range(0, len(tiling), max(1, len(tiling) // _TIMED_FIELDS))
     list(scorer.scored(indices[:2]))  # to warm up
     start = time.perf_counter()
@@ -99,7 +102,7 @@ def _do(request: Request, advance: Advance) -> Reply:
             return _drawn(slide, entry)
         if request.task == "time":
             tiling = tiling_of(slide, _quick_bed(slide, entry))
-            return Reply(seconds_a_field=_seconds_a_field(slide, _model(setup), tiling))
+            return Reply(seconds_a_field=_seconds_a_field(slide, setup, tiling))
         from senolab.runs.slide_outputs import fill_folder  # matplotlib is slow to import
 
         folder, bed = Path(setup.folder, entry.folder), _bed(slide, entry)

@@ -17,8 +17,7 @@ from senolab.maps.slide_map import Role
 from senolab.models.loading import DEFAULT, as_model
 from senolab.models.model import Model
 from senolab.rcb.formula import FINDINGS, residual_cancer_burden
-from senolab.runs.batches import is_archived
-from senolab.runs.finished import inputs_key, is_finished
+from senolab.runs.batches import stands
 from senolab.runs.pipeline import check_slides
 from senolab.runs.worker import Reply, Setup, Task, Worker
 from senolab.store.files import PathLike, check_writable
@@ -71,6 +70,7 @@ def check_cohort(
     bed_frame: str | None = None,
     unit: str | None = None,
     columns: Mapping[str, str] | None = None,
+    features: bool = False,
     weights: PathLike | None = None,
     device: str = "cpu",
 ) -> CohortCheck:
@@ -88,10 +88,15 @@ def check_cohort(
     task: Task = "draw" if page else "check"
     replies: dict[str, Reply] = {}
     loaded, problems, fields, seconds = as_model(model, weights, device), [], {}, None
-    entries = [e for case in cases for e in case.slides if not (out and _stands(out, e, loaded))]
+    entries = [
+        entry
+        for case in cases
+        for entry in case.slides
+        if not (out and stands(Path(out), entry, loaded, features))
+    ]
     with tempfile.TemporaryDirectory() as folder:
         loaded.save(Path(folder, MODEL))
-        with Worker(Setup(folder, str(Path(folder, MODEL)), loaded.runtime)) as worker:
+        with Worker(Setup(folder, str(Path(folder, MODEL)), loaded.runtime, features)) as worker:
             listed = [entry for entry in entries if not entry.problem]
             for entry, reply in chain(
                 check_slides(worker, listed[:_MOST_DRAWN], task),
@@ -120,16 +125,6 @@ def check_cohort(
         _write_page(page, cases, {entry.folder for entry in entries}, replies)
     written = str(page) if page else None
     return CohortCheck(len(cases), len(entries), sum(fields.values()), seconds, problems, written)
-
-
-def _stands(out: PathLike, entry: SlideEntry, model: Model) -> bool:
-    """Whether this is a slide of an earlier batch, whose result a run would keep as it is."""
-    if not entry.inputs_key:
-        return False
-    try:
-        return is_finished(Path(out, entry.folder), inputs_key(entry, model), features=False)
-    except (InputError, OSError):
-        return is_archived(Path(out), entry, model)
 
 
 def _size_note(case: Case, entry: SlideEntry, replies: Mapping[str, Reply]) -> str:
