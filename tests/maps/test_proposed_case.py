@@ -77,7 +77,11 @@ def test_a_positive_node_never_enters_the_cellularity(case_of):
     assert "Count the positive nodes" in row["note"]
     assert "RCB-0" not in row["possible_classes"]
     around = [(1500, 500), (4500, 500), (4500, 3500), (1500, 3500)]
-    assert do(case, kind="set", slide=1, points=around, percent=0)["positive_nodes"] == 0
+    cleared = do(case, kind="set", slide=1, points=around, percent=0)
+    assert cleared["positive_nodes"] == 0
+    assert "Look at each node" in cleared["note"]
+    typed = do(case, kind="findings", values={"positive_nodes": 0})
+    assert "Look at each node" not in typed["note"]
 
 
 def test_a_persons_value_wins_and_a_large_disagreement_is_noted(case_of):

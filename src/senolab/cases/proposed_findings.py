@@ -63,6 +63,8 @@ class Proposed:
             yield f"Deposits found in node slides: {self.deposits}. Count the positive nodes."
         if self.deposits and findings["positive_nodes"] == 0:
             yield "No node is given as positive, but a node slide seems to hold a deposit."
+        if sources.get("positive_nodes") == Source.PROPOSED:
+            yield "No deposit was found, but the model misses small ones. Look at each node."
         for name, value in self.values.items():
             given = findings[name]
             if given is not None and name != "positive_nodes" and self._is_far(name, given, value):
