@@ -75,7 +75,7 @@ _FIELDS = {
     "note": _Field("Notes", "notes"),
     "low_percent": _number("Cellularity, low end of the 90% interval (%)", 100),
     "high_percent": _number("Cellularity, high end of the 90% interval (%)", 100),
-    "possible_classes": _Field("Classes within the interval"),
+    "possible_classes": _Field("Classes that are still possible"),
     "state": _choice("State of the review", *dict.fromkeys([*_STATES, *State])),
     "bed_area_mm2": _number("Area of the bed on the slides (square mm)"),
     "flagged_percent": _number("Share of the bed that is flagged (%)", 100),

@@ -8,7 +8,7 @@ from pathlib import Path
 from senolab.cases.case_result import CaseResult, State
 from senolab.cases.results_folder import CASES, INDEX
 from senolab.errors import name_some
-from senolab.export.cases_table import case_row, check_cases_file
+from senolab.export.cases_table import case_rows, check_cases_file
 from senolab.models.model import Model
 from senolab.runs.pipeline import model_for, score_run
 from senolab.store.files import PathLike
@@ -33,7 +33,7 @@ class CohortResult:
     def summary(self) -> dict[str, object]:
         """What `senolab cohort --json` prints."""
         return {
-            "cases": [case_row(case) for case in self.cases],
+            "cases": case_rows(self.cases),
             "incomplete": len(self.incomplete),
             "slides_scored": self.slides_scored,
             "slides_reused": self.slides_reused,
