@@ -103,11 +103,13 @@ def _matched(
 def _guessed(path: PurePosixPath, known: Mapping[str, str]) -> Parts:
     stem, folders = path.name, path.parent.parts[::-1]
     starts = [stem[: gap.start()] for gap in re.finditer(r"[\s_.-]", stem)]
-    case = next((text for text in (stem, *starts[::-1], *folders) if _key(text) in known), "")
+    is_block = _ONLY_A_BLOCK.fullmatch(_ANY_WORD.sub("", stem).strip(_GAPS))
+    # `12/1_HE` is of case 12, even where there is a case 1.
+    texts = (*folders, stem, *starts[::-1]) if is_block else (stem, *starts[::-1], *folders)
+    case = next((text for text in texts if _key(text) in known), "")
     if not case:
         own = (name for name in folders if _has_digit(name) and _role_in(name) == Role.BED)
         folder = next(own, "")
-        is_block = _ONLY_A_BLOCK.fullmatch(_ANY_WORD.sub("", stem).strip(_GAPS))
         is_case = folder and not _NO_CASE.match(folder)
         case = folder if is_case and (is_block or folder in starts) else _case_in(stem)
     return {"case": case, "block": stem.removeprefix(case).strip(_GAPS)}

@@ -59,6 +59,7 @@ def read_input(
     elif name in _LENGTHS:
         values = read_lengths(table, name, "mm", blank_ok=True, problems=problems)
         _refuse_doubtful_millimetres(table, name, values)
+        _refuse_yes_or_no(table, name)
     else:
         values = table.numbers(name, blank_ok=True, problems=problems)
     found = [None if math.isnan(value) else value for value in values.tolist()]
@@ -75,6 +76,17 @@ def read_input(
 def _unit_of(table: Table, name: str, unit: str | None) -> str | None:
     names = [share for share in _SHARES if table.has(share)]
     return spread_unit(unit, [(table, share) for share in names])[names.index(name)]
+
+
+def _refuse_yes_or_no(table: Table, name: str) -> None:
+    """In a trial's table, a column 'Metastasis' as often says whether there is one."""
+    cells = set(table.text(name, blank_ok=True)) - {"", "0"}
+    if header_key(table.heading(name)) == "metastasis" and cells == {"1"}:
+        raise InputError(
+            f"{table.path}: column {table.header(name)!r} holds only 0 and 1, so it may say "
+            "whether there is a metastasis, and not how large. If it is the size, add '(mm)' to "
+            "its header; otherwise call it 'Has metastasis'."
+        )
 
 
 def _refuse_doubtful_millimetres(table: Table, name: str, values_mm: np.ndarray) -> None:
