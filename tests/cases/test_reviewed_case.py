@@ -18,7 +18,7 @@ from senolab.maps.pooling import BedEstimate
 from senolab.models.loading import load_model
 from senolab.report.case_report import case_report
 from senolab.slides.tiling import tile
-from senolab.workflows import cohort_check
+from senolab.workflows import cohort_gaps
 
 
 def record(case, kind, **detail):
@@ -293,10 +293,10 @@ def test_a_change_to_another_case_at_the_same_moment_is_no_conflict(scored, case
 def test_a_rerun_does_not_ask_for_findings_that_were_typed(scored, case_of, monkeypatch):
     case, said = case_of(scored([[50]])), []
     del case.case.findings["positive_nodes"]
-    monkeypatch.setattr(cohort_check, "notify", said.append)
-    cohort_check.warn_of_gaps([case.case], case.run.folder)
+    monkeypatch.setattr(cohort_gaps, "notify", said.append)
+    cohort_gaps.warn_of_gaps([case.case], case.run.folder)
     record(case, "findings", values={"positive_nodes": 0})
-    cohort_check.warn_of_gaps([case.case], case.run.folder)
+    cohort_gaps.warn_of_gaps([case.case], case.run.folder)
     assert sum("No RCB without" in text for text in said) == 1
 
 

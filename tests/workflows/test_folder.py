@@ -172,3 +172,35 @@ def test_a_folder_keeps_its_way_with_unoutlined_slides(tmp_path, phantom_model):
         assert result.cases[0].flags == ("no-outline",)
         assert result.cases[0].outcome.bed.cellularity_percent == pytest.approx(20, abs=7)
     assert result.slides_scored == 0
+
+
+def test_an_archived_slide_keeps_its_result_when_listed_again_or_after_another_model(
+    tmp_path, phantom_model
+):
+    first, second, out = tmp_path / "P1_A.tif", tmp_path / "P2_A.tif", tmp_path / "out"
+    write_phantom_slide(first, [[60]])
+    write_phantom_slide(second, [[30]], seed=1)
+    both = {"case": ["P1", "P2"], "slide": [str(first), str(second)]}
+    before = workflows.run_cohort(both, out, phantom_model).cases[0].outcome
+    first.unlink()
+    assert workflows.run_cohort(both, out, add=True).cases[0].outcome == before
+    later = {"case": ["P2"], "slide": [str(second)]}
+    assert workflows.check_cohort(later, out=out, add=True).problems == []
+    assert workflows.run_cohort(later, out, "tissue", add=True).cases[0].state == "incomplete"
+    assert workflows.run_cohort(later, out, phantom_model, add=True).cases[0].outcome == before
+    with pytest.warns(Notice, match=r"several cases: P2_A.tif \(P1, P2\)"):
+        workflows.run_cohort(later | {"case": ["P1"]}, out, add=True)
+
+
+def test_a_numbered_block_stays_with_the_case_of_its_folder(tmp_path):
+    findings = {"case": ["1", "2", "12"], "positive_nodes": [0, 3, 1]}
+    rows = listed(tmp_path, ["12/1_HE.svs", "12/2_HE.svs"], findings=findings).rows
+    assert [row["case"] for row in rows] == ["12", "12"]
+
+
+def test_a_metastasis_column_of_yes_or_no_is_not_read_as_millimetres(tmp_path):
+    findings = {"case": ["P1", "P2"], "Metastasis": [1, 0]}
+    with pytest.raises(InputError, match="only 0 and 1"):
+        listed(tmp_path, ["P1_A.svs"], findings=findings)
+    (row,) = listed(tmp_path, [], findings={"case": ["P1"], "Metastasis (mm)": [1]}).rows
+    assert float(row["largest_metastasis_mm"]) == 1

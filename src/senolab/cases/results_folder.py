@@ -62,6 +62,10 @@ class SlideEntry:
     def name(self) -> str:
         return re.split(r"[/\\]", self.path)[-1]
 
+    @property
+    def is_whole_tissue(self) -> bool:
+        return self.role == Role.BED and not self.bed and not self.is_bed_proposed
+
 
 @dataclass
 class Case:

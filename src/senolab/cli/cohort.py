@@ -81,14 +81,13 @@ def cohort(
     as_json: Json = False,
 ) -> None:
     """Go from slides to each case's cellularity and proposed RCB."""
-    from senolab.runs.pipeline import model_for
     from senolab.workflows import check_cohort, run_cohort
 
     headers, classes = parse_columns(columns), bed_class or ()
     if check:
         found = check_cohort(
             manifest,
-            model_for(out, model, weights, device),
+            model,
             out=out,
             add=add,
             pattern=pattern,

@@ -15,7 +15,7 @@ from senolab.models.loading import DEFAULT, as_model
 from senolab.models.method import Runtime
 from senolab.models.model import Model
 from senolab.progress import progress_bar, track
-from senolab.runs.batches import is_archived
+from senolab.runs.batches import is_archived, warn_of_shared_scans
 from senolab.runs.carry_over import carry_over
 from senolab.runs.cluster import Cluster, connected
 from senolab.runs.finished import inputs_key, is_finished, stored_map
@@ -114,12 +114,15 @@ def _unfinished(run: Run, model: Model, features: bool) -> list[SlideEntry]:
         try:
             entry.inputs_key = inputs_key(entry, model)
         except (InputError, OSError):
-            entry.inputs_key = ""  # the check will name the cause
+            # The check will name the cause. An archived slide's key still leads to its results.
+            entry.inputs_key = "" if Path(entry.path).exists() else entry.inputs_key
     carry_over(run)
+    warn_of_shared_scans(run.cases)
     return [
         entry
         for entry in track(entries, "Finished slides")
-        if not is_finished(run.folder / entry.folder, entry.inputs_key, features)
+        if not Path(entry.path).exists()
+        or not is_finished(run.folder / entry.folder, entry.inputs_key, features)
     ]
 
 

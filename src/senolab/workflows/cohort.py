@@ -13,7 +13,7 @@ from senolab.models.model import Model
 from senolab.runs.pipeline import model_for, score_run
 from senolab.store.files import PathLike
 from senolab.store.tables import TableSource
-from senolab.workflows.cohort_check import warn_of_gaps
+from senolab.workflows.cohort_gaps import warn_of_gaps
 from senolab.workflows.cohort_input import CohortInput
 
 

@@ -8,20 +8,16 @@ from itertools import chain
 from pathlib import Path
 
 from senolab.cases.bed_size import bed_size_note
-from senolab.cases.changes import in_force
 from senolab.cases.results_folder import MODEL, Case, SlideEntry
-from senolab.cases.review_log import ReviewLog
-from senolab.cases.standing import entered_in
-from senolab.errors import InputError, name_some, notify
+from senolab.errors import notify
 from senolab.maps.slide_map import Role
-from senolab.models.loading import DEFAULT, as_model
 from senolab.models.model import Model
-from senolab.rcb.formula import FINDINGS, residual_cancer_burden
 from senolab.runs.batches import stands
-from senolab.runs.pipeline import check_slides
+from senolab.runs.pipeline import check_slides, model_for
 from senolab.runs.worker import Reply, Setup, Task, Worker
 from senolab.store.files import PathLike, check_writable
 from senolab.store.tables import TableSource
+from senolab.workflows.cohort_gaps import warn_of_gaps
 from senolab.workflows.cohort_input import CohortInput
 
 OUTLINES = "outlines.html"
@@ -59,7 +55,7 @@ class CohortCheck:
 
 def check_cohort(
     manifest: TableSource,
-    model: Model | PathLike = DEFAULT,
+    model: Model | PathLike | None = None,
     *,
     out: PathLike | None = None,
     add: bool = False,
@@ -87,7 +83,7 @@ def check_cohort(
     page = check_writable(Path(out, OUTLINES)) if out else None
     task: Task = "draw" if page else "check"
     replies: dict[str, Reply] = {}
-    loaded, problems, fields, seconds = as_model(model, weights, device), [], {}, None
+    loaded, problems, fields, seconds = model_for(out, model, weights, device), [], {}, None
     entries = [
         entry
         for case in cases
@@ -143,7 +139,7 @@ def _write_page(
         for entry in (entry for entry in case.slides if entry.folder in shown):
             reply = replies.get(entry.folder, Reply())
             notes = [*reply.notices, _size_note(case, entry, replies)]
-            if _is_whole_tissue(entry):
+            if entry.is_whole_tissue:
                 notes.append("It has no outline, so all of its tissue is scored.")
             elif not entry.bed:
                 notes.append("Its bed is proposed." if entry.is_bed_proposed else "A lymph node.")
@@ -154,42 +150,3 @@ def _write_page(
                 CheckedOutline(title, reply.picture, list(filter(None, notes)), entry.problem)
             )
     write_outline_check(page, slides)
-
-
-def _is_whole_tissue(entry: SlideEntry) -> bool:
-    return entry.role == Role.BED and not entry.bed and not entry.is_bed_proposed
-
-
-def warn_of_gaps(cases: list[Case], out: Path | None = None) -> None:
-    """Say what is allowed, but is seldom meant. Findings may have been typed in `out`."""
-    if bare := [entry.name for case in cases for entry in case.slides if _is_whole_tissue(entry)]:
-        notify(
-            f"No outline for {name_some(bare)}: the tissue is scored, which is not a tumour bed."
-        )
-    proposed = [entry.name for case in cases for entry in case.slides if entry.is_bed_proposed]
-    if proposed and not any(entry.role == Role.NODE for case in cases for entry in case.slides):
-        notify(
-            f"No outline for {name_some(proposed)}: each is taken as breast, and its bed is "
-            "proposed. A lymph node needs the role node, or its deposit would join the bed."
-        )
-    if out and any(ReviewLog(out).roster().readers):
-        return  # each named reader gives her own findings
-    lacking: dict[str, list[str]] = {}
-    for case in cases:
-        stand_ins: dict[str, float] = {}  # for what the slides will propose
-        if any(entry.is_bed_proposed for entry in case.slides):
-            stand_ins |= {"bed_length_mm": 1, "bed_width_mm": 1, "in_situ_percent": 0}
-        if any(entry.role == Role.NODE for entry in case.slides):
-            stand_ins |= {"positive_nodes": 0, "largest_metastasis_mm": 1}
-        standing = in_force(ReviewLog(out).changes(case.name)) if out else []
-        if standing and standing[-1].kind == "sign-off":
-            continue
-        typed = entered_in(standing).findings
-        stand_ins |= case.findings | {n: v for n in FINDINGS if (v := typed.get(n)) is not None}
-        try:
-            residual_cancer_burden(cellularity_percent=50, **stand_ins)
-        except InputError as error:
-            if not case.problems:
-                lacking.setdefault(str(error), []).append(case.name)
-    for reason, names in lacking.items():
-        notify(f"Case {name_some(names)}: {reason} Findings can also be entered in review.")
