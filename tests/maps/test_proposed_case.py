@@ -17,8 +17,8 @@ DEPOSIT = [(shapely.Point(3000, 2000).buffer(1000), Layer.INVASIVE, 80)]
 
 @pytest.fixture
 def case_of(tmp_path, drawn_map):
-    def make(bed, *nodes, second_bed=None, **findings):
-        maps = [drawn_map(PIECE, bed).in_proposed_bed]
+    def make(bed, *nodes, second_bed=None, pieces=PIECE, **findings):
+        maps = [drawn_map(pieces, bed).in_proposed_bed]
         maps += [drawn_map(PIECE, second_bed, name="b").in_proposed_bed] if second_bed else []
         maps += [drawn_map(PIECE, one, Role.NODE, f"node{n}") for n, one in enumerate(nodes)]
         entries = [SlideEntry(f"slides/{n}", one.slide.name) for n, one in enumerate(maps)]
@@ -120,3 +120,65 @@ def test_a_redrawn_bed_is_measured_anew(case_of):
     box = [(1024, 1024), (2048, 1024), (2048, 1792), (1024, 1792)]
     row = do(case, kind="bed", mode="replace", slide=0, points=box)
     assert (row["bed_length_mm"], row["cellularity_percent"]) == pytest.approx((1.28, 50))
+
+
+def disc(x, y, radius):
+    return shapely.Point(x, y).buffer(radius)
+
+
+def foci_of(case):
+    return case.slides[0].survey(Role.BED).foci
+
+
+def test_a_field_excluded_from_a_deposit_leaves_it_standing(case_of):
+    case = case_of(TUMOUR, DEPOSIT)
+    before, centre = case_row(case.result()), case.slides[1].original.places[0]
+    row = do(case, kind="exclude", slide=1, field=[centre.x_px // 256, centre.y_px // 256])
+    assert row["largest_metastasis_mm"] == before["largest_metastasis_mm"]
+    assert row["positive_nodes"] is None
+
+
+def test_a_benign_call_spares_the_tumour_within_its_curve(case_of):
+    tumour = (disc(2000, 2000, 700) | shapely.box(2000, 1950, 5600, 2050), Layer.INVASIVE, 80)
+    arm = (shapely.box(5500, 300, 5600, 3700), Layer.INVASIVE, 80)
+    crescent = (disc(2000, 2000, 1300) - disc(2000, 2000, 1100)) & shapely.box(0, 0, 2800, 4000)
+    alone = case_row(case_of([tumour, arm]).result())
+    case = case_of([tumour, arm, (crescent, Layer.INVASIVE, 25)])
+    row = do(case, kind="call", slide=0, call="benign", at=foci_of(case)[1].centre_px)
+    assert row["cellularity_percent"] == pytest.approx(alone["cellularity_percent"], rel=0.02)
+
+
+def test_confirming_a_far_speck_adds_it_to_the_bed_and_drops_nothing(case_of):
+    main = disc(1500, 2500, 150), Layer.INVASIVE, 30
+    speck = disc(14000, 2500, 40), Layer.INVASIVE, 60
+    case = case_of([main, speck], pieces=[shapely.box(0, 0, 16000, 5000)])
+    assert case_row(case.result())["bed_length_mm"] < 0.5
+    row = do(case, kind="call", slide=0, call="invasive", at=foci_of(case)[1].centre_px)
+    assert row["bed_length_mm"] == pytest.approx(12.7, abs=0.1)
+
+
+def test_an_edit_does_not_split_a_bed_at_a_cleft_but_a_cut_does(case_of):
+    cleft = PIECE[0] - shapely.box(2500, 0, 3500, 3500)
+    tumours = [(disc(x, 1500, 600), Layer.INVASIVE, 30) for x in (1000, 5000)]
+    case = case_of(tumours, pieces=[cleft])
+    before = case_row(case.result())["bed_length_mm"]
+    within = [(1000, 1500), (1100, 1500), (1100, 1600)]
+    row = do(case, kind="bed", slide=0, mode="add", points=within)
+    assert row["bed_length_mm"] == before == pytest.approx(5.2, abs=0.1)
+    across = [(1800, 0), (2000, 0), (2000, 4000), (1800, 4000)]
+    assert do(case, kind="bed", slide=0, mode="remove", points=across)["bed_length_mm"] < 4
+
+
+def test_a_call_that_a_region_would_overrule_is_refused(case_of):
+    case, around = case_of(TUMOUR), [(500, 500), (4500, 500), (4500, 2500), (500, 2500)]
+    do(case, kind="set", slide=0, points=around, percent=0)
+    with pytest.raises(InputError, match="set to 0%"):
+        do(case, kind="call", slide=0, call="invasive", at=foci_of(case)[0].centre_px)
+
+
+def test_tumour_that_she_set_is_not_lost_in_silence_when_the_bed_shrinks(case_of):
+    case = case_of([(disc(x, 2000, 300), Layer.INVASIVE, 30) for x in (1000, 5000)])
+    between = [(2500, 1900), (3500, 1900), (3500, 2100), (2500, 2100)]
+    assert "does not count" not in do(case, kind="set", slide=0, points=between, percent=80)["note"]
+    row = do(case, kind="call", slide=0, call="benign", at=foci_of(case)[0].centre_px)
+    assert "outside the bed, and does not count" in row["note"]

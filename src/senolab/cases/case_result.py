@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from senolab.cases.changes import Change, SignOff
+from senolab.cases.changes import Change, SetCellularity, SignOff
 from senolab.cases.outcome import Findings, Outcome, Source
 from senolab.cases.proposed_findings import Proposed
 from senolab.cases.wording import FLAG_WORDS, LABELS, in_words, value_text
@@ -52,6 +52,10 @@ class HistoryEntry:
         if self.is_superseded:
             return "superseded"
         return "outside the bed, so it does not count" if self.is_outside_bed else ""
+
+
+def _gives_tumour(change: Change) -> bool:
+    return isinstance(change.action, SetCellularity) and change.action.percent > 0
 
 
 @dataclass(frozen=True)
@@ -164,6 +168,11 @@ class CaseResult:
             notes.append(self.outcome.note if self.not_evaluable else in_words(self.outcome.note))
         if self.state != State.SIGNED_OFF:
             notes += map(in_words, self.proposed.notes(self.findings, self.sources))
+            notes += [
+                f"{entry.text}: this lies outside the bed, and does not count."
+                for entry in self.history
+                if entry.is_outside_bed and _gives_tumour(entry.change)
+            ]
         if self.bed_size_note:
             notes.append(self.bed_size_note)
         return notes + [flag_note(flag) for flag in self.flags]

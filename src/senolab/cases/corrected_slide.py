@@ -20,6 +20,8 @@ from senolab.slides.shapes import Area, areal
 from senolab.slides.tiling import Tiling, tile
 
 _SAME_SHARE, _SLIVER_PX = 1e-7, 1e-6
+_DEPOSIT_RIM_UM = 100
+"""The model draws a deposit wider than a hand does."""
 
 
 @dataclass(frozen=True)
@@ -184,6 +186,10 @@ class CorrectedSlide:
         return f"{zlib.crc32(shapely.get_coordinates(self.bed).round().tobytes()):08x}"
 
     @property
+    def is_bed_edited(self) -> bool:
+        return self.bed is not self.original.bed
+
+    @property
     def role(self) -> Role:
         return self.original.role
 
@@ -200,6 +206,11 @@ class CorrectedSlide:
     def area_mm2(self) -> float:
         """Of the bed, less what was excluded."""
         return float(self.parts.area_mm2.sum())
+
+    @property
+    def mean_percent(self) -> float:
+        """Over a bed that has an area."""
+        return float(np.average(self.parts.percent, weights=self.parts.area_mm2))
 
     @cached_property
     def parts(self) -> BedParts:
@@ -221,7 +232,7 @@ class CorrectedSlide:
     def holds_tumour(self) -> bool:
         if self.overall_percent is not None:
             return self.overall_percent > 0 and not self.bed.is_empty
-        if self.bed is self.original.bed and not self.regions and not self.calls:
+        if not (self.is_bed_edited or self.regions or self.calls):
             return self.original.tumour_detected
         was_set = any(region.percent for region in self.regions) or any(
             call.call != "benign" and shapely.intersects_xy(self.uncovered, *call.at)
@@ -232,16 +243,19 @@ class CorrectedSlide:
     @cached_property
     def standing_places(self) -> list[Place]:
         """A node's deposits that no correction has cleared, or a bed's foci that it leaves out."""
-        if self.original.role == Role.NODE:
-            cleared = [region.area for region in self.regions if not region.percent]
-            if self.bed is not self.original.bed:
-                cleared.append(self.original.slide.area - self.bed)
-        else:
-            cleared = [self.bed]
+        places = [place for place in self.original.places if place.passes]
+        if self.role != Role.NODE:
+            return [one for one in places if not shapely.contains_xy(self.bed, one.x_px, one.y_px)]
+        areas = [region.area for region in self.regions if not region.percent]
+        if self.is_bed_edited:
+            areas.append(self.original.slide.area - self.bed)
+        cleared, rim_px = shapely.union_all(areas), _DEPOSIT_RIM_UM / self.original.slide.mpp
+        # A fold that is excluded from the middle of a deposit leaves it as large as it was.
         return [
             place
-            for place in self.original.places
-            if place.passes and not shapely.contains_xy(cleared, place.x_px, place.y_px).any()
+            for place in places
+            if not shapely.contains_xy(cleared, place.x_px, place.y_px)
+            or not shapely.dwithin(cleared, shapely.points(place.line), rim_px).all()
         ]
 
     def with_region(self, change: Change) -> Self:

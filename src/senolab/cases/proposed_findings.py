@@ -13,7 +13,10 @@ from senolab.maps.fields import has_classes
 from senolab.maps.pooling import BedEstimate
 from senolab.maps.proposal import EDGE_MM
 from senolab.maps.slide_map import BedOrigin
+from senolab.slides.shapes import Area, areal
 
+_OVERLAP_PX = 2
+"""A proposed bed's corners are rounded to whole pixels."""
 _MOST_IN_SITU_PERCENT = 99
 """With invasion found, the proposal must not round to a complete response."""
 _UNSEEN_BED = 3
@@ -114,8 +117,7 @@ def slides_of_the_bed(beds: Sequence[CorrectedSlide]) -> list[CorrectedSlide]:
     return [
         slide
         for slide in beds
-        if not (slide.original.tissue and slide.bed is slide.original.bed)
-        or not _is_in_situ_alone(slide)
+        if not slide.original.tissue or slide.is_bed_edited or not _is_in_situ_alone(slide)
     ]
 
 
@@ -143,12 +145,21 @@ def _size_of(slides: Sequence[CorrectedSlide]) -> BedSize | None:
 
 def slide_bed_size(slide: CorrectedSlide) -> BedSize:
     original = slide.original
-    if original.proposal and slide.bed is original.bed:
+    if original.proposal and not slide.is_bed_edited:
         return original.proposal.size
-    parts = shapely.get_parts(slide.bed)
+    parts = _separate_beds(slide)
     goes_on = len(parts) > 1 or _may_go_on(slide)
     sizes = [measure_bed(part, original.slide.mpp, goes_on) for part in parts]
     return max(sizes, key=lambda size: size.product_mm2)
+
+
+def _separate_beds(slide: CorrectedSlide) -> list[Area]:
+    """Parts that only a cleft in the tissue keeps apart are one bed, as they are in a proposal."""
+    first = slide.original
+    pieces = first.tissue.pieces if first.tissue else ()
+    clefts = [((first.bed & piece).convex_hull - piece).buffer(_OVERLAP_PX) for piece in pieces]
+    joined = shapely.get_parts(shapely.union_all([slide.bed, *clefts]))
+    return [bed for part in joined if not (bed := areal(part & slide.bed)).is_empty]
 
 
 def _may_go_on(slide: CorrectedSlide) -> bool:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import msgspec
+import shapely
 
-from senolab.cases.changes import Action, DrawBed, OnSlide
+from senolab.cases.changes import Action, CallFocus, DrawBed, OnSlide
 from senolab.cases.corrected_slide import CorrectedSlide
 from senolab.cases.readers import tidy_name
 from senolab.cases.wording import in_words
@@ -67,3 +68,12 @@ def check_drawing(action: OnSlide, slide: CorrectedSlide) -> None:
             raise InputError("That outline lies off the slide. Draw it again.")
     elif (drawn & slide.bed).area < 1:
         raise InputError("That lies outside the bed, and so does not count. Add it to the bed.")
+
+
+def check_call(action: CallFocus, slide: CorrectedSlide) -> None:
+    """A region's value holds over any call within it."""
+    emptied = [region.area for region in slide.regions if region.percent == 0]
+    if action.call != "benign" and shapely.contains_xy(emptied, *action.at).any():
+        raise InputError(
+            "This focus lies where the cellularity was set to 0%. Set another there, or undo that."
+        )

@@ -28,7 +28,7 @@ from senolab.cases.changes import (
 )
 from senolab.cases.corrected_slide import CorrectedSlide
 from senolab.cases.readers import ADJUDICATION, PLAIN_READER, Reader
-from senolab.cases.requests import Conflict, check_drawing, read_action, read_sender
+from senolab.cases.requests import Conflict, check_call, check_drawing, read_action, read_sender
 from senolab.cases.results_folder import Case, Run
 from senolab.cases.review_log import ReviewLog, time_now
 from senolab.cases.reviewed_slide import BlindSlide, ReviewedSlide
@@ -178,6 +178,7 @@ class ReviewedCase:
             focus = next((one for one in survey.foci if one.centre_px == action.at), None)
             if focus is None:
                 raise InputError("This slide has no such focus. Reload the page.")
+            check_call(action, corrected)
             rings = [ring.round(1).tolist() for ring in rings_of(survey.area_of(focus))]
             return structs.replace(action, rings=rings, field=None, points=None)
         if isinstance(action, OnSlide):

@@ -8,7 +8,6 @@ import shapely
 
 from senolab.cases.changes import CallFocus
 from senolab.cases.corrected_slide import fields_within
-from senolab.maps.detection import CONVINCING
 from senolab.maps.fields import unscored_fields
 from senolab.maps.foci import Focus, Place, find_foci, places_of
 from senolab.maps.mapping import surveyed
@@ -20,7 +19,6 @@ from senolab.slides.tiling import square, tile
 _DOUBTFUL_SHOWN, _FEWEST_SHOWN = 8, 3
 _MARGIN_UM = 100
 """Half the gap that parts two foci."""
-_BEYOND_ANY_REACH_MM2 = 1e6
 
 
 class Survey:
@@ -63,10 +61,10 @@ class Survey:
         return self.foci[: sum(focus.is_convincing for focus in self.foci) + _DOUBTFUL_SHOWN]
 
     def area_of(self, focus: Focus) -> Area:
-        """What a call on a focus covers: itself with a margin, less smaller foci within that."""
+        """What a call on a focus covers: itself with a margin, less what belongs to others."""
         area = focus.hull.buffer(_MARGIN_UM / self.map.slide.mpp, quad_segs=2)
-        smaller = [one.hull for one in self.foci if one.hull.area < focus.hull.area]
-        others = [hull for hull in smaller if area.intersects(hull)]
+        near = [one for one in self.foci if one is not focus and area.intersects(one.hull)]
+        others = [one.footprint.outline() if one.footprint else one.hull for one in near]
         return areal(area - shapely.union_all(others)) if others else area
 
     def after(self, calls: list[CallFocus]) -> SlideMap:
@@ -122,14 +120,8 @@ def _recut(earlier: SlideMap, bed: Area) -> np.ndarray:
 
 
 def _confirmed(focus: Focus, call: str) -> Focus:
-    """Tumour that a pathologist has seen is convincing, and joins the bed from any distance."""
     invasive_mm2 = {"invasive": focus.area_mm2, "in_situ": 0}.get(call, focus.invasive_mm2)
-    return replace(
-        focus,
-        invasive_mm2=invasive_mm2,
-        sure_mm2=_BEYOND_ANY_REACH_MM2 + focus.area_mm2,
-        evidence=max(focus.evidence, 2 * CONVINCING),
-    )
+    return replace(focus, invasive_mm2=invasive_mm2, is_confirmed=True)
 
 
 def _places(foci: list[Focus], mpp: float) -> tuple[Place, ...]:

@@ -80,12 +80,12 @@ class SlideFindings:
     @property
     def measurements(self) -> dict[str, float]:
         """Of this slide alone."""
-        parts, area_mm2 = self.slide.parts, self.slide.area_mm2
+        area_mm2 = self.slide.area_mm2
         if self.result.is_unaided and not area_mm2:
             return {}
         if self.is_node or not area_mm2:
             return {"area_mm2": area_mm2}
-        percent = 0.0 if self.is_cleared else float(parts.percent @ parts.area_mm2) / area_mm2
+        percent = 0.0 if self.is_cleared else self.slide.mean_percent
         return {"area_mm2": area_mm2, "cellularity_percent": percent}
 
     @property

@@ -1,7 +1,7 @@
 """Foci: cells of tumour that lie close together, and how far each can be believed."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -14,7 +14,7 @@ from senolab.maps.detection import CONVINCING, LEAST_CLEARANCE, clearance, evide
 from senolab.maps.fields import amounts_of, has_classes, most_suspicious
 from senolab.models.scores import Layer
 from senolab.models.uncertainty import Uncertainty
-from senolab.slides.shapes import Area
+from senolab.slides.shapes import Area, outline_of
 
 _CELLS = 8
 _MARKED_PERCENT = 20
@@ -22,9 +22,26 @@ _LINKED_UM = 200
 _PLAIN_MM2 = 0.02
 
 
+@dataclass(frozen=True, eq=False)
+class Footprint:
+    """The cells that a focus has to itself: its own, and half the gap to any other focus."""
+
+    cells: np.ndarray
+    corner_px: np.ndarray
+    cell_px: float
+
+    def outline(self) -> Area:
+        return shapely.transform(
+            outline_of(self.cells), lambda xy: self.corner_px + xy * self.cell_px
+        )
+
+
 @dataclass(frozen=True)
 class Focus:
-    """Areas are of the tumour itself, without the scar in its `hull`."""
+    """Areas are of the tumour itself, without the scar in its `hull`.
+
+    A focus that a pathologist has confirmed is convincing, whatever the model's `evidence`.
+    """
 
     hull: shapely.Polygon
     centre_px: tuple[int, int]
@@ -32,14 +49,18 @@ class Focus:
     invasive_mm2: float
     sure_mm2: float
     evidence: float
+    footprint: Footprint | None = field(default=None, compare=False)
+    is_confirmed: bool = False
 
     @property
     def is_convincing(self) -> bool:
-        return self.evidence > CONVINCING
+        return self.is_confirmed or self.evidence > CONVINCING
 
     @property
     def confidence(self) -> float:
         """From 0 to 1, and over a half if it is convincing. It ranks, and is no probability."""
+        if self.is_confirmed:
+            return 1.0
         strength = self.evidence + self.is_convincing * self.sure_mm2 / _PLAIN_MM2
         return strength / (strength + CONVINCING)
 
@@ -105,6 +126,7 @@ def find_foci(
                 float(grid.percent[Layer.INVASIVE][box][near].sum() * to_mm2),
                 float(sure[box][near].sum() * to_mm2),
                 float(field_evidence[box][cells].max()),
+                Footprint(near, grid.to_px(corner), grid.cell_px),
             )
         )
     return sorted(foci, key=lambda focus: -focus.confidence)

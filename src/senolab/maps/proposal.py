@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import shapely
 
 from senolab.maps.bed_size import BedSize, measure_bed
+from senolab.maps.detection import CONVINCING
 from senolab.maps.foci import Focus
 from senolab.slides.shapes import Area, areal
 
@@ -65,9 +66,13 @@ def _is_invasive(focus: Focus) -> bool:
 
 
 def _hull_of(foci: list[Focus], mm_px: float) -> shapely.Polygon:
-    """Grown from the largest focus. A doubtful one joins only if it lies close to the result."""
-    convincing = sorted((one for one in foci if one.is_convincing), key=lambda one: -one.sure_mm2)
-    hull, waiting = convincing[0].hull, convincing[1:]
+    """Grown from the model's largest focus, and from all that a pathologist has confirmed.
+
+    A doubtful one joins only if it lies close to the result.
+    """
+    found = sorted((one for one in foci if one.evidence > CONVINCING), key=lambda x: -x.sure_mm2)
+    seeds = found[:1] + [one for one in foci if one.is_confirmed]
+    hull, waiting = _joined(seeds[0].hull, seeds[1:]), found[1:]
     while waiting:
         reaches = [_reach_mm(one) * mm_px for one in waiting]
         is_near = shapely.distance(hull, [one.hull for one in waiting]) <= reaches

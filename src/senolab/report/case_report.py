@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from pathlib import PureWindowsPath
 from weakref import WeakKeyDictionary
 
-import numpy as np
-
 from senolab import __version__
 from senolab.cases.case_result import CaseResult, by_urgency
 from senolab.cases.corrected_slide import CorrectedSlide
@@ -99,8 +97,7 @@ def amount_text(slide: CorrectedSlide) -> str:
         return "being scored"
     if not slide.holds_tumour or not slide.area_mm2:
         return "no tumour found"
-    percent = float(np.average(slide.parts.percent, weights=slide.parts.area_mm2))
-    return f"{format_percent(percent)} of {_area_text(slide)}"
+    return f"{format_percent(slide.mean_percent)} of {_area_text(slide)}"
 
 
 def _own_amount_text(slide: UnaidedSlide) -> str:

@@ -98,7 +98,7 @@ def _slide(slide: CorrectedSlide) -> Json:
     original, facts = slide.original, slide.original.slide
     is_recounted = np.abs(slide.amounts["percent"] - slide.model_fields["percent"]) > 0
     recounted = np.flatnonzero(is_recounted)
-    size = original.proposal.size if original.proposal and slide.bed is original.bed else None
+    size = original.proposal.size if original.proposal and not slide.is_bed_edited else None
     return {
         "label": _label(slide),
         "name": facts.name,
@@ -119,7 +119,7 @@ def _slide(slide: CorrectedSlide) -> Json:
         "bed_size": size and str(size),
         "bed_lines": [size.length_line, size.width_line] if size else [],
         "was_bed_proposed": original.origin == BedOrigin.PROPOSED,
-        "is_bed_edited": slide.bed is not original.bed,
+        "is_bed_edited": slide.is_bed_edited,
         "is_bed_accepted": slide.is_bed_accepted,
         "overall_percent": slide.overall_percent,
         "remainders": dict(
@@ -130,10 +130,9 @@ def _slide(slide: CorrectedSlide) -> Json:
 
 
 def _label(slide: CorrectedSlide) -> str:
-    percent, area = slide.parts.percent, slide.parts.area_mm2
-    if len(slide.unscored) or not area.sum() or isinstance(slide, UnaidedSlide):
+    if len(slide.unscored) or not slide.area_mm2 or isinstance(slide, UnaidedSlide):
         return slide.original.slide.name
-    return f"{slide.original.slide.name}, {format_percent(np.average(percent, weights=area))}"
+    return f"{slide.original.slide.name}, {format_percent(slide.mean_percent)}"
 
 
 def _fields_key(slide: CorrectedSlide) -> str:

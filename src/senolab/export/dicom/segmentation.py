@@ -38,7 +38,7 @@ def segmentation(found: SlideFindings, source: SourceImage, uid: str) -> hd.seg.
         parameters={"model": original.model.fingerprint},
     )
     slide = found.slide
-    is_edited = slide.regions or slide.calls or slide.bed is not original.bed or found.is_cleared
+    is_edited = slide.regions or slide.calls or slide.is_bed_edited or found.is_cleared
     segments = [
         hd.seg.SegmentDescription(
             number,
