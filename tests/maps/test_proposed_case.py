@@ -6,9 +6,12 @@ from senolab.cases.reviewed_case import ReviewedCase
 from senolab.cases.stored_map import write_slide_map
 from senolab.errors import InputError
 from senolab.export.cases_table import case_row
+from senolab.export.slide_findings import slide_findings
 from senolab.maps.slide_map import Role
 from senolab.models.scores import Layer
 from senolab.rcb.formula import residual_cancer_burden
+from senolab.report.case_report import case_report
+from senolab.review import views
 
 PIECE = [shapely.box(0, 0, 6000, 4000)]
 TUMOUR = [(shapely.box(1000, 1000, 4000, 2000), Layer.INVASIVE, 50)]
@@ -176,9 +179,83 @@ def test_a_call_that_a_region_would_overrule_is_refused(case_of):
         do(case, kind="call", slide=0, call="invasive", at=foci_of(case)[0].centre_px)
 
 
-def test_tumour_that_she_set_is_not_lost_in_silence_when_the_bed_shrinks(case_of):
-    case = case_of([(disc(x, 2000, 300), Layer.INVASIVE, 30) for x in (1000, 5000)])
-    between = [(2500, 1900), (3500, 1900), (3500, 2100), (2500, 2100)]
-    assert "does not count" not in do(case, kind="set", slide=0, points=between, percent=80)["note"]
+def corners(area):
+    return shapely.get_coordinates(area.exterior).tolist()
+
+
+TWO_FOCI = [(disc(x, 2000, 300), Layer.INVASIVE, 30) for x in (1000, 5000)]
+BETWEEN = shapely.box(1300, 1900, 3500, 2100)
+
+
+@pytest.mark.parametrize("drags_a_corner", [False, True])
+def test_benign_calls_do_not_take_the_bed_from_tumour_that_she_set(case_of, drags_a_corner):
+    case = case_of(TWO_FOCI)
+    do(case, kind="set", slide=0, points=corners(BETWEEN), percent=80)
+    if drags_a_corner:
+        do(case, kind="bed", slide=0, mode="replace", points=corners(case.corrected()[0].bed))
+    for focus in foci_of(case):
+        row = do(case, kind="call", slide=0, call="benign", at=focus.centre_px)
+    carcinoma_mm2 = row["cellularity_percent"] / 100 * row["bed_area_mm2"]
+    assert carcinoma_mm2 == pytest.approx(0.8 * BETWEEN.area / 1e6, rel=0.05)
+    assert case_row(ReviewedCase(case.run, case.case).result()) == row
+
+
+def test_her_own_cellularity_is_not_lost_in_silence_with_the_bed(case_of):
+    case = case_of(TUMOUR)
+    assert "does not count" not in do(case, kind="overall", slide=0, percent=10)["note"]
     row = do(case, kind="call", slide=0, call="benign", at=foci_of(case)[0].centre_px)
     assert "outside the bed, and does not count" in row["note"]
+
+
+def test_a_focus_outside_her_own_bed_cannot_be_confirmed(case_of):
+    case = case_of(TWO_FOCI)
+    do(case, kind="bed", slide=0, mode="replace", points=corners(disc(1000, 2000, 500)))
+    outside = max(focus.centre_px for focus in foci_of(case))
+    with pytest.raises(InputError, match="Extend the bed"):
+        do(case, kind="call", slide=0, call="accept", at=outside)
+
+
+def test_a_fold_along_a_deposit_leaves_it_and_one_that_she_draws_is_measured(case_of):
+    oval = shapely.affinity.scale(disc(3000, 1000, 800), 2.5, 1)
+    case = case_of(
+        TUMOUR, [(oval, Layer.INVASIVE, 50), (disc(3000, 1000, 150), Layer.INVASIVE, 30)]
+    )
+    row = do(case, kind="exclude", slide=1, points=corners(shapely.box(800, 850, 5200, 1150)))
+    assert row["largest_metastasis_mm"] == pytest.approx(4, abs=0.1)
+    row = do(case, kind="set", slide=1, points=corners(shapely.box(0, 3000, 5500, 3100)), percent=9)
+    assert row["largest_metastasis_mm"] == pytest.approx(5.5, abs=0.01)
+
+
+def test_a_bed_drawn_on_a_misnamed_node_hides_no_deposit(case_of):
+    case = case_of(TUMOUR, second_bed=DEPOSIT)
+    do(case, kind="bed", slide=1, mode="replace", points=corners(disc(500, 500, 300)))
+    row = do(case, kind="role", slide=1, role="node")
+    assert row["largest_metastasis_mm"] == pytest.approx(2, abs=0.08)
+
+
+def test_a_bed_drawn_away_from_the_ducts_is_invasive(case_of):
+    case = case_of([(disc(600, 600, 400), Layer.IN_SITU, 70)], positive_nodes=0)
+    do(case, kind="bed", slide=0, mode="replace", points=corners(disc(4000, 2000, 1500)))
+    row = do(case, kind="overall", slide=0, percent=20)
+    assert (row["in_situ_percent"], row["state"]) == (0, "unreviewed")
+
+
+def test_a_false_bed_set_to_0_thins_the_case_only_once_it_is_accepted(case_of):
+    case = case_of(TUMOUR, second_bed=TUMOUR)
+    row = do(case, kind="overall", slide=1, percent=0)
+    assert row["cellularity_percent"] == pytest.approx(50, abs=2)
+    assert "Left out of the bed" in row["note"]
+    assert do(case, kind="accept-bed", slide=1)["cellularity_percent"] == pytest.approx(25, abs=1)
+
+
+def test_nothing_that_a_sign_off_overrules_passes_for_its_result(case_of):
+    case = case_of(TUMOUR, DEPOSIT, positive_nodes=0)
+    do(case, kind="call", slide=0, call="invasive", at=foci_of(case)[0].centre_px)
+    assert "overrules" in views.case(case)["signing"]["no_tumour"]["notes"][0]
+    row = do(case, kind="sign-off", no_tumour=True)
+    assert (row["rcb_class"], row["bed_length_mm"]) == ("RCB-0", None)
+    assert case_report(case, case.result()).count("Overruled") == 2
+    do(case, kind="undo", change=case.standing[-1].id)
+    do(case, kind="sign-off", not_evaluable="Wrong patient")
+    bed, node = slide_findings(case, case.result())
+    assert (list(bed.measurements), node.deposits) == (["area_mm2"], [])

@@ -3,11 +3,13 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from senolab.cases.changes import Change, SetCellularity, SignOff
+from senolab.cases.changes import Change, SignOff, gives_tumour
 from senolab.cases.outcome import Findings, Outcome, Source
 from senolab.cases.proposed_findings import Proposed
 from senolab.cases.wording import FLAG_WORDS, LABELS, in_words, value_text
+from senolab.errors import name_some
 from senolab.maps.flags import SLIDE_FLAGS, flag_note
+from senolab.maps.slide_map import Role
 
 
 class State(StrEnum):
@@ -52,10 +54,6 @@ class HistoryEntry:
         if self.is_superseded:
             return "superseded"
         return "outside the bed, so it does not count" if self.is_outside_bed else ""
-
-
-def _gives_tumour(change: Change) -> bool:
-    return isinstance(change.action, SetCellularity) and change.action.percent > 0
 
 
 @dataclass(frozen=True)
@@ -122,6 +120,17 @@ class CaseResult:
         return action.not_evaluable if isinstance(action, SignOff) else ""
 
     @property
+    def is_withheld(self) -> bool:
+        """The case has no result, so what the model saw on its slides must not pass for one."""
+        return self.state in UNSETTLED or bool(self.not_evaluable)
+
+    def clears(self, role: Role) -> bool:
+        """Whether the sign-off rules out invasive tumour on the slides in this role."""
+        if role == Role.NODE:
+            return bool(self.sign_off) and self.findings.get("positive_nodes") == 0
+        return self.outcome.confirmed_clear
+
+    @property
     def flags_text(self) -> str:
         """As in '12% of the bed: pen marks; coarse scan'."""
         of_fields = ", ".join(FLAG_WORDS.get(f, f) for f in self.flags if f not in SLIDE_FLAGS)
@@ -168,11 +177,14 @@ class CaseResult:
             notes.append(self.outcome.note if self.not_evaluable else in_words(self.outcome.note))
         if self.state != State.SIGNED_OFF:
             notes += map(in_words, self.proposed.notes(self.findings, self.sources))
-            notes += [
-                f"{entry.text}: this lies outside the bed, and does not count."
-                for entry in self.history
-                if entry.is_outside_bed and _gives_tumour(entry.change)
-            ]
+        if self.proposed.left_out:
+            names = name_some(self.proposed.left_out)
+            notes.append(f"Left out of the bed, as no invasive carcinoma was found there: {names}.")
+        notes += [
+            f"{entry.text}: this lies outside the bed, and does not count."
+            for entry in self.history
+            if entry.is_outside_bed and gives_tumour(entry.change)
+        ]
         if self.bed_size_note:
             notes.append(self.bed_size_note)
         return notes + [flag_note(flag) for flag in self.flags]

@@ -275,3 +275,8 @@ def in_force(changes: list[Change]) -> list[Change]:
         elif isinstance(change.action, Redo):
             undone.discard(change.action.change)
     return [c for c in changes if not isinstance(c.action, Undo | Redo) and c.id not in undone]
+
+
+def gives_tumour(change: Change) -> bool:
+    """Whether it is a cellularity above 0%, for a region, a slide or the case."""
+    return isinstance(change.action, SetCellularity | SetOverall) and bool(change.action.percent)

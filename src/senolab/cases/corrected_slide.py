@@ -20,8 +20,6 @@ from senolab.slides.shapes import Area, areal
 from senolab.slides.tiling import Tiling, tile
 
 _SAME_SHARE, _SLIVER_PX = 1e-7, 1e-6
-_DEPOSIT_RIM_UM = 100
-"""The model draws a deposit wider than a hand does."""
 
 
 @dataclass(frozen=True)
@@ -54,22 +52,29 @@ class RedrawnBed:
     gains: tuple[Gain, ...]
 
 
-def redraw(original: SlideMap, changes: list[Change]) -> RedrawnBed:
+def redraw(original: SlideMap, changes: list[Change], uncalled_bed: Area) -> RedrawnBed:
+    """What calls have taken from the `uncalled_bed` is not new when a drawing takes it in."""
     area, origin, gains = original.bed, original.origin, []
+    known = area if area is uncalled_bed else areal(area | uncalled_bed)
     for change in changes:
-        drawing, before = change.action, area
+        drawing, before = change.action, known
         assert isinstance(drawing, DrawBed)
         drawn = areal(drawing.area(original.field_px) & original.slide.area)
+        area, known = _changed(area, drawn, drawing.mode), _changed(known, drawn, drawing.mode)
         if drawing.mode == "replace":
-            area, origin = drawn, BedOrigin.OUTLINE
-        else:
-            area = areal(area | drawn if drawing.mode == "add" else area - drawn)
+            origin = BedOrigin.OUTLINE
         if drawing.starts_afresh and drawing.mode != "remove":
             new = areal(drawn - before)
             gains.append(Gain(change.id, new, drawn if drawing.mode == "add" else new))
     tiling = tile(area, original.field_px)
     fields = unscored_fields(tiling, original.fields.dtype)
     return RedrawnBed(area, origin, tiling, fields, tuple(gains))
+
+
+def _changed(bed: Area, drawn: Area, mode: str) -> Area:
+    if mode == "replace":
+        return drawn
+    return areal(bed | drawn if mode == "add" else bed - drawn)
 
 
 def fields_within(
@@ -116,7 +121,7 @@ class CorrectedSlide:
 
     `original` is the model's map in the slide's present role, with the proposal and the places that
     the calls leave. Regions do not overlap: the later one wins. `outside` has the ids of those
-    corrections that lie wholly outside the bed.
+    corrections that lie wholly outside the bed. A node has `deposits` once she has drawn on it.
     """
 
     original: SlideMap
@@ -132,6 +137,7 @@ class CorrectedSlide:
     outside: frozenset[int] = frozenset()
     gains: tuple[Gain, ...] = ()
     uncalled: np.ndarray | None = None
+    deposits: tuple[Place, ...] | None = None
 
     @classmethod
     def of(cls, original: SlideMap) -> Self:
@@ -240,23 +246,18 @@ class CorrectedSlide:
         )
         return was_set or holds_tumour(self.amounts, self.original.model.uncertainty)
 
+    @property
+    def has_marked_invasion(self) -> bool:
+        was_called = any(call.call == "invasive" for call, _ in self.latest_calls)
+        return was_called or any(region.percent for region in self.regions)
+
     @cached_property
     def standing_places(self) -> list[Place]:
         """A node's deposits that no correction has cleared, or a bed's foci that it leaves out."""
         places = [place for place in self.original.places if place.passes]
-        if self.role != Role.NODE:
-            return [one for one in places if not shapely.contains_xy(self.bed, one.x_px, one.y_px)]
-        areas = [region.area for region in self.regions if not region.percent]
-        if self.is_bed_edited:
-            areas.append(self.original.slide.area - self.bed)
-        cleared, rim_px = shapely.union_all(areas), _DEPOSIT_RIM_UM / self.original.slide.mpp
-        # A fold that is excluded from the middle of a deposit leaves it as large as it was.
-        return [
-            place
-            for place in places
-            if not shapely.contains_xy(cleared, place.x_px, place.y_px)
-            or not shapely.dwithin(cleared, shapely.points(place.line), rim_px).all()
-        ]
+        if self.role == Role.NODE:
+            return places if self.deposits is None else list(self.deposits)
+        return [one for one in places if not shapely.contains_xy(self.bed, one.x_px, one.y_px)]
 
     def with_region(self, change: Change) -> Self:
         action = change.action
@@ -270,7 +271,7 @@ class CorrectedSlide:
                 drawn = areal(drawn - (gain.added if percent is None else gain.new))
         area = areal(drawn & self.bed)
         if area.area < _SLIVER_PX:
-            return self
+            return replace(self, outside=self.outside | {change.id})
         regions = []
         for region in self.regions:
             if drawn.intersects(region.area):

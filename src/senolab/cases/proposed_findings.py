@@ -7,9 +7,9 @@ import shapely
 
 from senolab.cases.corrected_slide import CorrectedSlide
 from senolab.cases.outcome import Findings, Source
-from senolab.errors import name_some
 from senolab.maps.bed_size import BedSize, measure_bed
 from senolab.maps.fields import has_classes
+from senolab.maps.foci import INVASIVE_SHARE
 from senolab.maps.pooling import BedEstimate
 from senolab.maps.proposal import EDGE_MM
 from senolab.maps.slide_map import BedOrigin
@@ -34,7 +34,7 @@ class Proposed:
     deposits: int = 0
     strays: int = 0
     is_wanted: bool = False
-    in_situ_slides: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
 
     def range_of(self, findings: Findings, sources: dict[str, Source]) -> tuple[Findings, Findings]:
         """The findings at their least and at their most, where they are unknown or in doubt."""
@@ -59,9 +59,6 @@ class Proposed:
             yield "The bed's size is a lower bound: it may go on past an edge, or in another piece."
         if self.strays:
             yield f"Foci of tumour that lie outside the proposed bed: {self.strays}. Look at them."
-        if self.in_situ_slides:
-            names = name_some(self.in_situ_slides)
-            yield f"Left out of the bed, as in situ carcinoma alone was found there: {names}."
         if self.deposits and findings["positive_nodes"] is None:
             yield f"Deposits found in node slides: {self.deposits}. Count the positive nodes."
         if self.deposits and findings["positive_nodes"] == 0:
@@ -101,7 +98,7 @@ def propose_findings(
         values["in_situ_percent"] = share if invasive else 100
     if deposits := [place for slide in nodes for place in slide.standing_places]:
         values["largest_metastasis_mm"] = max(place.diameter_mm for place in deposits)
-    elif nodes and not any(region.percent for slide in nodes for region in slide.regions):
+    elif nodes:
         values["positive_nodes"] = 0
     strays = sum(_unseen_places(slide) for slide in beds if slide.origin != BedOrigin.TISSUE)
     counted = slides_of_the_bed(beds)
@@ -111,14 +108,16 @@ def propose_findings(
 
 
 def slides_of_the_bed(beds: Sequence[CorrectedSlide]) -> list[CorrectedSlide]:
-    """The bed holds the invasive carcinoma. A slide of ducts alone would thin its cellularity."""
+    """The bed holds the invasive carcinoma. A proposal without any would thin its cellularity."""
     if not any(slide.holds_tumour and not _is_in_situ_alone(slide) for slide in beds):
         return list(beds)
-    return [
-        slide
-        for slide in beds
-        if not slide.original.tissue or slide.is_bed_edited or not _is_in_situ_alone(slide)
-    ]
+    return [slide for slide in beds if not _is_left_out(slide)]
+
+
+def _is_left_out(slide: CorrectedSlide) -> bool:
+    if not slide.original.tissue or slide.is_bed_edited or slide.bed.is_empty:
+        return False
+    return _is_in_situ_alone(slide) or not (slide.holds_tumour or slide.is_bed_accepted)
 
 
 def _unseen_places(slide: CorrectedSlide) -> int:
@@ -127,12 +126,17 @@ def _unseen_places(slide: CorrectedSlide) -> int:
 
 
 def _is_in_situ_alone(slide: CorrectedSlide) -> bool:
-    proposal = slide.original.proposal
-    was_set = any(region.percent for region in slide.regions)
-    if proposal is None and slide.calls:  # an outlined bed, whose every focus she called in situ
-        carcinoma = slide.parts.percent * slide.parts.area_mm2
-        return bool(carcinoma.any() and (slide.parts.in_situ_percent[carcinoma > 0] > 99.9).all())
-    return proposal is not None and proposal.is_in_situ_alone and not was_set
+    proposal, parts = slide.original.proposal, slide.parts
+    carcinoma = parts.percent * parts.area_mm2
+    if proposal is None:  # an outlined bed, whose every focus she may have called in situ
+        return bool(
+            slide.calls and carcinoma.any() and (parts.in_situ_percent[carcinoma > 0] > 99.9).all()
+        )
+    if not proposal.is_in_situ_alone or any(region.percent for region in slide.regions):
+        return False
+    # She may have drawn the bed elsewhere, around tumour that the model missed.
+    in_situ_percent = parts.in_situ_percent @ carcinoma / (carcinoma.sum() or 1)
+    return not slide.is_bed_edited or bool(in_situ_percent > 100 * (1 - INVASIVE_SHARE))
 
 
 def _size_of(slides: Sequence[CorrectedSlide]) -> BedSize | None:

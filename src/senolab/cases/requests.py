@@ -7,11 +7,15 @@ from typing import Any
 import msgspec
 import shapely
 
-from senolab.cases.changes import Action, CallFocus, DrawBed, OnSlide
+from senolab.cases.changes import Action, DrawBed, OnSlide
 from senolab.cases.corrected_slide import CorrectedSlide
 from senolab.cases.readers import tidy_name
 from senolab.cases.wording import in_words
 from senolab.errors import InputError
+from senolab.maps.foci import Focus
+from senolab.maps.slide_map import BedOrigin, Role
+
+_NEARLY_ALL = 0.9
 
 
 class Conflict(InputError):
@@ -70,10 +74,14 @@ def check_drawing(action: OnSlide, slide: CorrectedSlide) -> None:
         raise InputError("That lies outside the bed, and so does not count. Add it to the bed.")
 
 
-def check_call(action: CallFocus, slide: CorrectedSlide) -> None:
-    """A region's value holds over any call within it."""
-    emptied = [region.area for region in slide.regions if region.percent == 0]
-    if action.call != "benign" and shapely.contains_xy(emptied, *action.at).any():
+def check_call(call: str, focus: Focus, slide: CorrectedSlide) -> None:
+    """Refuse to confirm tumour where that could change nothing, since her own drawing holds."""
+    emptied = shapely.union_all([region.area for region in slide.regions if region.percent == 0])
+    if call != "benign" and (emptied & focus.hull).area > _NEARLY_ALL * focus.hull.area:
         raise InputError(
             "This focus lies where the cellularity was set to 0%. Set another there, or undo that."
         )
+    is_invasive = call == "invasive" or (call == "accept" and focus.is_invasive)
+    is_drawn = slide.role == Role.BED and slide.is_bed_edited and slide.origin == BedOrigin.OUTLINE
+    if is_invasive and is_drawn and not slide.bed.intersects(focus.hull):
+        raise InputError("This focus lies outside the bed as you drew it. Extend the bed first.")

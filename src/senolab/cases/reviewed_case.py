@@ -178,7 +178,7 @@ class ReviewedCase:
             focus = next((one for one in survey.foci if one.centre_px == action.at), None)
             if focus is None:
                 raise InputError("This slide has no such focus. Reload the page.")
-            check_call(action, corrected)
+            check_call(action.call, focus, corrected)
             rings = [ring.round(1).tolist() for ring in rings_of(survey.area_of(focus))]
             return structs.replace(action, rings=rings, field=None, points=None)
         if isinstance(action, OnSlide):

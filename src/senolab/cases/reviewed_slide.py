@@ -1,5 +1,6 @@
 """One slide of a case under review."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -37,6 +38,7 @@ class _Own:
     beds: list[Change] = field(default_factory=list)
     regions: list[Change] = field(default_factory=list)
     overall_percent: float | None = None
+    overall_id: int = 0
     accepted_bed: str = ""
 
 
@@ -70,6 +72,8 @@ class ReviewedSlide:
         if self._last is None or self._last[0] != _ids(changes):
             own = self._own(changes)
             slide = replace(self._with_regions(own), overall_percent=own.overall_percent)
+            if own.overall_percent and slide.bed.is_empty:
+                slide = replace(slide, outside=slide.outside | {own.overall_id})
             is_accepted = bool(own.accepted_bed) and own.accepted_bed == slide.bed_key
             self._last = _ids(changes), replace(slide, is_bed_accepted=is_accepted)
         return self._last[1]
@@ -92,49 +96,51 @@ class ReviewedSlide:
 
     def _own(self, changes: list[Change]) -> _Own:
         own = _Own(self.original.role)
+        beds: dict[Role, list[Change]] = defaultdict(list)  # a tumour bed is no node's outline
         for change in changes:
             match action := change.action:
                 case SetRole():
                     own.role = action.role
                 case SetOverall():
-                    own.overall_percent = action.percent
+                    own.overall_percent, own.overall_id = action.percent, change.id
                 case AcceptBed():
                     own.accepted_bed = action.bed_key
                 case CallFocus():
                     own.calls.append(change)
                 case OnSlide():
                     on_grid = action.on_grid(action.field_px or self._old_field_px)
-                    kept = own.beds if isinstance(action, DrawBed) else own.regions
+                    kept = beds[own.role] if isinstance(action, DrawBed) else own.regions
                     kept.append(replace(change, action=on_grid))
+        own.beds = beds[own.role]
         return own
 
     def _with_regions(self, own: _Own) -> CorrectedSlide:
-        start, regions = (own.role, _ids(own.calls), _ids(own.beds)), own.regions
+        survey, regions = self.survey(own.role), own.regions
+        stranded = survey.stranded(own.calls, regions)
+        bed_key = own.role, _ids(own.beds), stranded.wkb
+        start = bed_key, _ids(own.calls)
         steps = [(start, _ids(regions[:count])) for count in range(len(regions) + 1)]
-        before = self._steps.get(((own.role, start[1][:-1], start[2]), _ids(regions)))
+        before = self._steps.get(((bed_key, _ids(own.calls[:-1])), _ids(regions)))
         if own.calls and before and steps[-1] not in self._steps:
-            quick = before.with_one_more_call(own.calls[-1], self._map(own))
+            quick = before.with_one_more_call(own.calls[-1], survey.after(own.calls, stranded))
             if quick:
                 self._steps[steps[-1]] = quick
         done = max((count for count, step in enumerate(steps) if step in self._steps), default=0)
-        slide = self._steps.get(steps[done]) or self._start(own)
+        slide = self._steps.get(steps[done]) or self._start(own, survey.after(own.calls, stranded))
         self._steps[steps[done]] = slide
         for change, step in zip(regions[done:], steps[done + 1 :], strict=True):
             slide = self._steps[step] = slide.with_region(change)
+        if own.role == Role.NODE and (slide.regions or slide.is_bed_edited):
+            return replace(slide, deposits=survey.deposits(slide))
         return slide
 
     def _bed(self, shown: SlideMap, beds: list[Change]) -> RedrawnBed:
         key = _ids(beds), id(shown.bed)  # the map is kept too, so its bed's id is not reused
         if key not in self._beds:
-            self._beds[key] = shown, redraw(shown, beds)
+            self._beds[key] = shown, redraw(shown, beds, self.survey(shown.role).map.bed)
         return self._beds[key][1]
 
-    def _map(self, own: _Own) -> SlideMap:
-        calls = [change.action for change in own.calls if isinstance(change.action, CallFocus)]
-        return self.survey(own.role).after(calls)
-
-    def _start(self, own: _Own) -> CorrectedSlide:
-        shown = self._map(own)
+    def _start(self, own: _Own, shown: SlideMap) -> CorrectedSlide:
         if own.beds and own.role != Role.OTHER:
             extra = self._log.scored_fields(self._case, self.original.digest)
             slide = CorrectedSlide.within(self._bed(shown, own.beds), shown, extra)

@@ -6,10 +6,21 @@ from msgspec import structs
 
 from senolab.cases.case_result import CaseResult
 from senolab.cases.changes import Signed, SignOff
-from senolab.cases.outcome import Outcome, confirmed_clear, outcome_of
+from senolab.cases.outcome import Outcome, Source, confirmed_clear, outcome_of
 from senolab.cases.wording import LABELS, in_words, reader_label, value_text
 from senolab.errors import InputError
 from senolab.rcb.formula import FINDINGS, residual_cancer_burden
+
+_OF_THE_BED = ("bed_length_mm", "bed_width_mm", "in_situ_percent")
+
+
+def without_overruled(now: CaseResult, asked: SignOff) -> CaseResult:
+    """Where she finds no tumour, the size that the model proposed for it is not signed."""
+    if not asked.no_tumour or now.proposed.is_in_situ_alone:
+        return now
+    dropped = [name for name in _OF_THE_BED if now.sources.get(name) == Source.PROPOSED]
+    sources = {name: source for name, source in now.sources.items() if name not in dropped}
+    return replace(now, findings=now.findings | dict.fromkeys(dropped), sources=sources)
 
 
 def outcome_to_sign(now: CaseResult, asked: SignOff) -> Outcome:
@@ -30,6 +41,7 @@ def sign_off(now: CaseResult, asked: SignOff) -> SignOff:
         raise InputError("Choose one: tumour is present, there is none, or it is not evaluable.")
     if asked.not_evaluable.isspace():
         raise InputError("Say why the case is not evaluable.")
+    now = without_overruled(now, asked)
     outcome = outcome_to_sign(now, asked)
     if not asked.not_evaluable:
         _check(now, asked, outcome)

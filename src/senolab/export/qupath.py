@@ -70,13 +70,16 @@ def _fields(found: SlideFindings) -> Iterator[Feature]:
     }
     parts: list[tuple[Area, float | None]] = [(slide.uncovered, None)]
     parts += [(one.area, one.percent) for one in slide.regions if one.percent is not None]
+    overall_percent = 0.0 if found.is_cleared else slide.overall_percent
+    if overall_percent is not None:
+        parts = [(area, overall_percent) for area, _ in parts]
     for area, set_percent in parts:
         tiling = tile(area, side)
         for index, key in enumerate(zip(tiling.column.tolist(), tiling.row.tolist(), strict=True)):
             percent = modelled.get(key, math.nan) if set_percent is None else set_percent
             measurements = {
-                "cellularity_percent": 0.0 if found.is_cleared else percent,
-                "corrected": float(found.is_cleared or set_percent is not None),
+                "cellularity_percent": percent,
+                "corrected": float(set_percent is not None),
                 "area_mm2": float(tiling.share[index]) * slide.original.field_mm2,
             }
             if index in tiling.pieces:

@@ -135,7 +135,7 @@ def write_redcap(records: Path, dictionary: Path, results: list[CaseResult]) -> 
 def _completion(result: CaseResult) -> int:
     if result.sign_off:
         return _COMPLETE
-    return _UNVERIFIED if result.outcome.burden else _INCOMPLETE
+    return _UNVERIFIED if result.rcb_status else _INCOMPLETE
 
 
 def _variable_name(text: str, taken: Collection[str]) -> str:

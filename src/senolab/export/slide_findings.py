@@ -45,9 +45,7 @@ class SlideFindings:
     @property
     def is_cleared(self) -> bool:
         """What the pathologist signed rules out the model's invasive tumour on this slide."""
-        if self.is_node:
-            return bool(self.result.sign_off) and self.result.findings.get("positive_nodes") == 0
-        return self.result.outcome.confirmed_clear
+        return self.result.clears(self.slide.role)
 
     @property
     def area_name(self) -> str:
@@ -55,6 +53,8 @@ class SlideFindings:
             return "Slide"
         if self.is_node:
             return "Lymph node"
+        if self.slide.original.slide.name in self.result.proposed.left_out:
+            return "Left out of the bed"
         return "Tissue" if self.slide.origin == BedOrigin.TISSUE else "Tumour bed"
 
     @cached_property
@@ -75,7 +75,8 @@ class SlideFindings:
 
     @property
     def deposits(self) -> list[Place]:
-        return self.slide.standing_places if self.is_node and not self.is_cleared else []
+        is_void = self.is_cleared or self.result.is_withheld
+        return self.slide.standing_places if self.is_node and not is_void else []
 
     @property
     def measurements(self) -> dict[str, float]:
@@ -83,7 +84,7 @@ class SlideFindings:
         area_mm2 = self.slide.area_mm2
         if self.result.is_unaided and not area_mm2:
             return {}
-        if self.is_node or not area_mm2:
+        if self.is_node or self.result.is_withheld or not area_mm2:
             return {"area_mm2": area_mm2}
         percent = 0.0 if self.is_cleared else self.slide.mean_percent
         return {"area_mm2": area_mm2, "cellularity_percent": percent}

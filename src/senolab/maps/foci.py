@@ -20,6 +20,7 @@ _CELLS = 8
 _MARKED_PERCENT = 20
 _LINKED_UM = 200
 _PLAIN_MM2 = 0.02
+INVASIVE_SHARE, _INVASIVE_MM2 = 0.25, 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +52,22 @@ class Focus:
     evidence: float
     footprint: Footprint | None = field(default=None, compare=False)
     is_confirmed: bool = False
+
+    @classmethod
+    def marked(cls, area: Area, mpp: float) -> Self:
+        """Invasive tumour that a pathologist has drawn herself."""
+        area_mm2, point = area.area * (mpp / 1000) ** 2, area.representative_point()
+        centre = round(point.x), round(point.y)
+        return cls(area.convex_hull, centre, area_mm2, area_mm2, area_mm2, 0, is_confirmed=True)
+
+    @property
+    def outline(self) -> Area:
+        return self.footprint.outline() if self.footprint else self.hull
+
+    @property
+    def is_invasive(self) -> bool:
+        """The map gives most ducts a little invasion, which alone must not make them the bed."""
+        return self.invasive_mm2 >= min(INVASIVE_SHARE * self.area_mm2, _INVASIVE_MM2)
 
     @property
     def is_convincing(self) -> bool:

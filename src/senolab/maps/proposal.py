@@ -16,7 +16,6 @@ _MM2_A_MM = 0.002
 """A convincing focus draws the bed out by 1 mm for each so much of tumour that it holds."""
 _SPECK_MM2 = 0.01
 """Less tumour than this may be stray cells or a false alarm, so it joins only from nearby."""
-_INVASIVE_SHARE, _INVASIVE_MM2 = 0.25, 0.15
 EDGE_MM = 0.1
 _SMOOTHING = 0.003
 
@@ -36,7 +35,7 @@ class Proposal:
 
 def propose_bed(foci: Sequence[Focus], pieces: Sequence[Area], mpp: float) -> Proposal | None:
     """Each piece of tissue gets a bed of its own. There is none without a convincing focus."""
-    invasive = [focus for focus in foci if _is_invasive(focus)]
+    invasive = [focus for focus in foci if focus.is_invasive]
     is_in_situ_alone = not any(focus.is_convincing for focus in invasive)
     by_piece, tree = defaultdict(list), shapely.STRtree(pieces)
     for focus in foci if is_in_situ_alone else invasive:
@@ -58,11 +57,6 @@ def propose_bed(foci: Sequence[Focus], pieces: Sequence[Area], mpp: float) -> Pr
     size = max(sizes, key=lambda size: size.product_mm2)
     size = size if len(beds) == 1 else size.at_least()
     return Proposal(areal(shapely.union_all(beds)).wkt, size, is_in_situ_alone)
-
-
-def _is_invasive(focus: Focus) -> bool:
-    """The map gives most ducts a little invasion, which alone must not make them the bed."""
-    return focus.invasive_mm2 >= min(_INVASIVE_SHARE * focus.area_mm2, _INVASIVE_MM2)
 
 
 def _hull_of(foci: list[Focus], mm_px: float) -> shapely.Polygon:

@@ -20,6 +20,7 @@ _SYNONYMS = SYNONYMS | {
     "rcb_index": ("rcb score", "residual cancer burden index", "index"),
     "rcb_status": (),
     "review_order": (),
+    "not_evaluable": (),
 }
 _PREFIX = re.compile(r"^(rcb[\W_]*)?(class\W*)?")
 _GLOSS = re.compile(r"\s*\([a-z ]*(pcr|rcb.?0|complete|minimal|moderate|extensive)[a-z ]*\)$")
@@ -81,6 +82,8 @@ def read_rater(
 
     ratings, at_odds = {}, []
     gives_classes = any(classes) or table.has("review_order")  # our own table may withhold all
+    is_ours = table.has("review_order") and table.has("not_evaluable")
+    reasons = table.text("not_evaluable", blank_ok=True) if is_ours else []
     for case, row in _rows_by_case(table).items():
         own = {column: values[row] for column, values in inputs.items()}
         rcb_class, rcb_index = classes[row], indices[row]
@@ -91,7 +94,7 @@ def read_rater(
             rcb_class = classify(rcb_index)
         if rcb_class and rcb_index is not None and not _fits(rcb_class, rcb_index):
             at_odds.append(case)
-        ratings[case] = Rating(rcb_class, rcb_index, own)
+        ratings[case] = Rating(rcb_class, rcb_index, {} if reasons and reasons[row] else own)
 
     notes = []
     if at_odds:

@@ -20,7 +20,6 @@ from senolab.slides.shapes import Area, rings_of
 Json = dict[str, object]
 _TOUR_FIELDS = 500
 _MOST_VERTICES, _MOST_TO_EDIT, _MOST_CORNERS = 50_000, 15_000, 40
-_INVASIVE_SHARE = 0.25
 # A correction changes one slide, and must not pay for the other thirty.
 _views: WeakKeyDictionary[CorrectedSlide, Json] = WeakKeyDictionary()
 
@@ -51,7 +50,7 @@ def foci(place: int, survey: Survey) -> list[Json]:
     """`doubt` is 1 at the threshold of detection, and falls to 0 on either side."""
     found: list[Json] = []
     for focus in survey.shown:
-        kind = "in situ" if focus.invasive_mm2 < _INVASIVE_SHARE * focus.area_mm2 else "invasive"
+        kind = "invasive" if focus.is_invasive else "in situ"
         if survey.map.role == Role.NODE:
             kind = "deposit"
         elif not has_classes(survey.map.fields):

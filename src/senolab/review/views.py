@@ -9,10 +9,11 @@ from senolab.cases.changes import OnSlide, SignOff
 from senolab.cases.outcome import Outcome
 from senolab.cases.results_folder import safe_name
 from senolab.cases.reviewed_case import ReviewedCase
-from senolab.cases.signing import outcome_to_sign, sign_off
+from senolab.cases.signing import outcome_to_sign, sign_off, without_overruled
 from senolab.cases.standing import next_to_redo, next_to_undo
 from senolab.cases.wording import LABELS, NODES_EXAMINED, in_words
 from senolab.errors import InputError
+from senolab.maps.slide_map import Role
 from senolab.models.scores import CLASS_COLOURS
 from senolab.report.case_report import class_meaning, input_rows
 from senolab.report.heat_map import palette
@@ -57,7 +58,9 @@ def case(file: ReviewedCase) -> Json:
         "is_model_hidden": result.is_model_hidden,
         "signing": {
             "tumour": _signing(result, SignOff(tumour_present=needs_verdict)),
-            "no_tumour": _signing(result, SignOff(no_tumour=True)),
+            "no_tumour": _signing(
+                result, SignOff(no_tumour=True), _warning_against_no_tumour(file, result)
+            ),
         },
         "sign_off": signed and {"author": signed.author, "time": signed.time},
         "chosen": signed.detail.get("chosen") if signed else None,
@@ -82,8 +85,18 @@ def _slides(file: ReviewedCase) -> list[Json]:
     return found
 
 
-def _signing(result: CaseResult, asked: SignOff) -> Json:
+def _warning_against_no_tumour(file: ReviewedCase, result: CaseResult) -> str:
+    beds = [slide for slide in file.corrected().values() if slide.role == Role.BED]
+    if any(slide.has_marked_invasion for slide in beds):
+        return "This overrules the invasive tumour that you marked on the slides."
+    if result.overall_percent or any(slide.overall_percent for slide in beds):
+        return "This overrules the cellularity that you entered."
+    return ""
+
+
+def _signing(result: CaseResult, asked: SignOff, warning: str = "") -> Json:
     """Exactly what this sign-off would store, or why it would be refused."""
+    result = without_overruled(result, asked)
     outcome, refusal = outcome_to_sign(result, asked), ""
     try:
         sign_off(result, asked)
@@ -93,7 +106,7 @@ def _signing(result: CaseResult, asked: SignOff) -> Json:
     return {
         "inputs": input_rows(result, outcome),
         "result": f"{outcome.rcb_text}: {class_meaning(outcome)}" if has_rcb else "No RCB",
-        "note": outcome.burden.note if outcome.burden else "",
+        "notes": [warning, outcome.burden.note if outcome.burden else ""],
         "refusal": refusal,
     }
 

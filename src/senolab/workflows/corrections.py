@@ -175,12 +175,8 @@ def _write(patch: _Patch, slide: Slide, stem: str, folder: Path) -> str:
 
 
 def _is_overruled(patch: _Patch, slide: CorrectedSlide, result: CaseResult) -> bool:
-    if slide.role == Role.NODE:
-        is_clear = bool(result.sign_off) and result.findings.get("positive_nodes") == 0
-    else:
-        is_clear = result.outcome.confirmed_clear
     # No residual invasive tumour leaves room for in situ carcinoma.
-    return bool(result.not_evaluable) or (is_clear and "invasive" in patch.label)
+    return bool(result.not_evaluable) or (result.clears(slide.role) and "invasive" in patch.label)
 
 
 def _fields_of_regions(slide: CorrectedSlide, most: int) -> Iterator[list[_Patch]]:

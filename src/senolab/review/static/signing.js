@@ -41,7 +41,7 @@ function ownPreview() {
   if (!chosen) return { inputs, result: "No RCB yet", notes: [], refusal: `${cause} Choose one of the three.` };
   const preview = signing[chosen];
   const isAsShown = chosen === "tumour" && !needsVerdict && !preview.refusal;
-  return { ...preview, notes: isAsShown ? notes : [preview.note] };
+  return isAsShown ? { ...preview, notes } : preview;
 }
 
 function preview() {
