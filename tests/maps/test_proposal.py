@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import shapely
+from PIL import Image, ImageDraw
 from shapely import affinity
 
 from senolab.maps.bed_size import measure_bed
@@ -109,8 +110,6 @@ def test_diameters_agree_with_brute_force(seed):
 
 
 def test_pale_fat_joins_two_islands_and_glass_does_not(tmp_path):
-    from PIL import Image
-
     rgb = np.full((700, 2000, 3), GLASS, np.uint8)
     y, x = np.indices(rgb.shape[:2])
     rgb[(y > 100) & (y < 600) & (x > 300) & (x < 900) & ((x % 20 == 0) | (y % 20 == 0))] -= 30
@@ -122,3 +121,20 @@ def test_pale_fat_joins_two_islands_and_glass_does_not(tmp_path):
     assert len(shapely.get_parts(tissue.stained)) == 3
     spans = sorted((piece.bounds[0], piece.bounds[2]) for piece in tissue.pieces)
     assert np.ravel(spans) == pytest.approx([100, 1100, 1600, 1800], abs=15)
+
+
+@pytest.mark.parametrize(
+    ("glass", "ring"),
+    [((194, 194, 194), None), ((243, 238, 227), None), ("white", "grey"), ("white", "green")],
+)
+def test_neither_dim_glass_nor_a_ring_joins_two_pieces(tmp_path, glass, ring):
+    drawing = ImageDraw.Draw(image := Image.new("RGB", (600, 300), glass))
+    if ring:
+        drawing.rectangle((10, 10, 590, 290), outline=ring, width=4)
+    for left in (100, 350):
+        drawing.rectangle((left, 50, left + 150, 250), (220, 130, 190))
+    image.resize((1200, 600), Image.Resampling.NEAREST).save(tmp_path / "two.png")
+    with Slide(tmp_path / "two.png", 4) as slide:
+        pieces = find_tissue(slide).pieces
+    (left,) = (piece for piece in pieces if piece.contains(shapely.Point(350, 300)))
+    assert left.bounds == pytest.approx((200, 100, 500, 500), abs=20)

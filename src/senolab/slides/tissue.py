@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import shapely
+from scipy import ndimage
 from shapely.affinity import scale
 
 from senolab.slides.reader import Slide
@@ -14,6 +15,7 @@ _LEAST_COLOUR, _PALEST_GREY, _DARKEST = 14, 200, 40
 _SMALLEST_PIECE_MM2, _LARGEST_FILLED_MM2 = 0.005, 1.0
 _FAT_CELL_UM, _MEMBRANE_GREY_LEVELS, _MESH_SHARE = 110, 3, 0.12
 _PIECE_SMOOTHING_UM = 25
+_MOST_GLASS_COLOUR, _DIMMEST_GLASS, _EVEN_GREY_LEVELS, _EVEN_PX = 25, 170, 3, 7
 
 
 @dataclass(frozen=True)
@@ -44,38 +46,54 @@ def find_tissue(slide: Slide) -> Tissue:
 
 def _stained(rgb: np.ndarray, pixel_mm2: float) -> np.ndarray:
     """What is coloured or dark, without specks, and with small gaps such as fat cells filled."""
-    from scipy import ndimage
-
     red, green, blue = np.moveaxis(rgb, 2, 0)
     darkest = np.minimum(np.minimum(red, green), blue)
     brightest = np.maximum(np.maximum(red, green), blue)
     mask = (brightest - darkest >= _LEAST_COLOUR) | (darkest < _PALEST_GREY)
     mask &= brightest > _DARKEST
+    is_pale = (brightest - darkest <= _MOST_GLASS_COLOUR) & (darkest >= _DIMMEST_GLASS)
+    mask &= ~_even_surround(green, is_pale, pixel_mm2)
     mask = ndimage.binary_closing(np.pad(mask, 2, "edge"), np.ones((3, 3)))[2:-2, 2:-2]
     mask |= _small_parts(ndimage.binary_fill_holes(mask) & ~mask, _LARGEST_FILLED_MM2 / pixel_mm2)
     return mask & ~_small_parts(mask, min(_SMALLEST_PIECE_MM2 / pixel_mm2, mask.size / 2000))
 
 
+def _even_surround(green: np.ndarray, is_pale: np.ndarray, pixel_mm2: float) -> np.ndarray:
+    """Glass that is dim or tinted: wide, featureless, and open to the slide's edge."""
+    is_even = is_pale & (ndimage.morphological_gradient(green, _EVEN_PX) <= _EVEN_GREY_LEVELS)
+    is_even &= ~_small_parts(is_even, _LARGEST_FILLED_MM2 / pixel_mm2)
+    at_edge = np.ones_like(is_even)
+    at_edge[1:-1, 1:-1] = False
+    return ndimage.maximum_filter(_parts_meeting(is_even, at_edge), _EVEN_PX)
+
+
 def _with_fat(stained: np.ndarray, rgb: np.ndarray, pixel_um: float) -> np.ndarray:
-    """Fat is as bright as glass between its membranes, but glass is even and fat is a mesh.
-
-    Whatever tissue encloses counts as tissue.
-    """
-    from scipy import ndimage
-
+    """Fat is as bright as glass between its membranes, but glass is even and fat is a mesh."""
     cell_px, green = 2 * round(_FAT_CELL_UM / pixel_um / 2) + 1, rgb[..., 1]
     membranes = ndimage.grey_closing(green, max(3, cell_px)) - green > _MEMBRANE_GREY_LEVELS
     excess = np.where(stained, np.float32(0), membranes - np.float32(_MESH_SHARE))
     mesh = ndimage.uniform_filter(excess, cell_px) > 0
     # A mesh is wider than a fat cell; the rim of a piece, or a narrow gap between two, is not.
     fat = ndimage.grey_opening(mesh | stained, cell_px)
-    tissue = ndimage.binary_fill_holes(fat | stained)
-    labels = ndimage.label(tissue)[0]
-    return tissue & (np.bincount(labels[stained], minlength=labels.max() + 1) > 0)[labels]
+    return _parts_meeting(_filled(fat | stained, (pixel_um / 1000) ** 2), stained)
+
+
+def _filled(solid: np.ndarray, pixel_mm2: float) -> np.ndarray:
+    """With what it encloses, unless that holds a piece of its own, as a pen's ring does."""
+    filled = ndimage.binary_fill_holes(solid)
+    enclosed = filled & ~_parts_meeting(solid, filled & ~ndimage.binary_erosion(filled))
+    islands = solid & enclosed & ~_small_parts(solid, _LARGEST_FILLED_MM2 / pixel_mm2)
+    if not islands.any():
+        return filled
+    glass = _parts_meeting(enclosed, islands)
+    return filled & ~glass | _filled(solid & glass, pixel_mm2)
+
+
+def _parts_meeting(mask: np.ndarray, other: np.ndarray) -> np.ndarray:
+    labels, count = ndimage.label(mask)
+    return mask & (np.bincount(labels[other], minlength=count + 1) > 0)[labels]
 
 
 def _small_parts(mask: np.ndarray, limit_px: float) -> np.ndarray:
-    from scipy import ndimage
-
     labels = ndimage.label(mask)[0]
     return mask & (np.bincount(labels.ravel()) < limit_px)[labels]
