@@ -1,17 +1,18 @@
 """Triage: which patients must be read, and which may be cleared (the contest's second task)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from senolab.cad.candidates import Candidates
 from senolab.cad.clearance import Clearance
+from senolab.cad.image_status import IMAGE_STATUS, undescribed_patients
 from senolab.cad.layout import fingerprints
 from senolab.cad.methods.vote import Vote
 from senolab.cad.model import Model
 from senolab.cad.targets import check_listed
-from senolab.errors import InputError, notify
+from senolab.errors import InputError, name_some, notify
 from senolab.store.files import PathLike
 from senolab.store.table_writer import write_table
 
@@ -22,6 +23,7 @@ class Triage:
 
     `validated` is what the model's training reached on patients whom its tuning never saw. Where
     the table has labels, `observed` is what it reaches here, on those it was not trained on.
+    `undescribed` names those with a mark that got no features. They are read, whatever their votes.
     """
 
     patient: np.ndarray
@@ -29,6 +31,7 @@ class Triage:
     read: np.ndarray
     validated: Clearance
     observed: Clearance | None
+    undescribed: list[str] = field(default_factory=list)
 
     @property
     def share_cleared(self) -> float:
@@ -36,8 +39,9 @@ class Triage:
 
     def save(self, path: PathLike) -> None:
         decisions = np.where(self.read, "read", "clear")
-        rows = zip(self.patient, decisions, self.votes, strict=True)
-        write_table(path, ["patient", "decision", "votes"], rows)
+        notes = np.where(np.isin(self.patient, self.undescribed), "a mark has no features", "")
+        rows = zip(self.patient, decisions, self.votes, notes, strict=True)
+        write_table(path, ["patient", "decision", "votes", "note"], rows)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -46,6 +50,7 @@ class Triage:
             "share_cleared": self.share_cleared,
             "validated": self.validated.to_json(),
             "observed": self.observed.to_json() if self.observed else None,
+            "undescribed": self.undescribed,
         }
 
     def __repr__(self) -> str:
@@ -62,7 +67,8 @@ class Triage:
 def triage(candidates: Candidates, model: Model) -> Triage:
     """Decide for each patient, with a model trained with `method="vote"`.
 
-    A patient of the image list who has no candidate gets no vote, and is cleared.
+    A patient of the image list who has no candidate gets no vote, and is cleared. One with a
+    mark whose `image_status` is not "ok" is always read.
     """
     if not isinstance(model.ranker, Vote) or model.clearance is None:
         raise InputError(
@@ -77,6 +83,12 @@ def triage(candidates: Candidates, model: Model) -> Triage:
     votes[present] = model.ranker.votes(arranged)
     new[present] = ~np.isin(fingerprints(arranged), model.training_patients)
     read, observed = votes >= model.ranker.votes_needed, None
+    if undescribed := undescribed_patients(candidates):
+        read |= np.isin(patients, undescribed)
+        notify(
+            f"{candidates.source}: {len(undescribed):,} patient(s) have marks without features, "
+            f"and so must be read: {name_some(undescribed)}. {IMAGE_STATUS} has the reasons."
+        )
     if not new.all():
         notify(
             f"The model was trained on {(~new).sum():,} patient(s) of {candidates.source}. They "
@@ -94,4 +106,4 @@ def triage(candidates: Candidates, model: Model) -> Triage:
                 "and the sensitivity in this table is an upper bound."
             )
         observed = Clearance.of(read[new], cancer[new])
-    return Triage(patients, votes, read, model.clearance, observed)
+    return Triage(patients, votes, read, model.clearance, observed, undescribed)

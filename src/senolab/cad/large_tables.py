@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from senolab.cad.candidates import Candidates, Columns, rows_of, with_score_renamed
+from senolab.cad.image_status import note_undescribed, undescribed_patients
 from senolab.cad.methods.adapted import ADAPTED
 from senolab.cad.model import Model, note_training_patients
 from senolab.cad.reading import read_candidate_parts, read_candidates
@@ -34,6 +35,7 @@ class _Dealt:
     batches: list[list[Path]]
     headers: list[str]
     rows: int
+    undescribed: set[str]
 
 
 def score_file(
@@ -77,6 +79,7 @@ def score_file(
 def _deal(parts: Iterator[Candidates], count: int, model: Model, passed: Path) -> _Dealt:
     batches: list[list[Path]] = []
     headers: list[str] = []
+    undescribed: set[str] = set()
     rows = 0
     with passed.open("w", encoding="utf-8", newline="") as file:
         for part in parts:
@@ -98,8 +101,10 @@ def _deal(parts: Iterator[Candidates], count: int, model: Model, passed: Path) -
                 arrays |= {"features": arranged.features[chosen], "row": rows + chosen}
                 np.savez(saved, allow_pickle=False, **arrays)
             rows += len(part)
+            undescribed.update(undescribed_patients(part))
     renamed = with_score_renamed([(header, np.empty(0)) for header in headers])
-    return _Dealt([files for files in batches if files], [header for header, _ in renamed], rows)
+    filled = [files for files in batches if files]
+    return _Dealt(filled, [header for header, _ in renamed], rows, undescribed)
 
 
 def _in_order(others: Columns, headers: list[str], source: str) -> Iterator[list[object]]:
@@ -121,6 +126,7 @@ def _score(dealt: _Dealt, model: Model, source: str) -> np.ndarray:
         seen += model.count_seen(batch)
         scores[rows] = batch.with_scores(model.ranker.score(batch)).score
     note_training_patients(seen, source)
+    note_undescribed(dealt.undescribed, source)
     return scores
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from senolab.cad.candidates import Candidates
 from senolab.cad.clearance import Clearance
+from senolab.cad.image_status import note_undescribed, undescribed_patients
 from senolab.cad.layout import Layout, fingerprints
 from senolab.cad.leaks import warn_of_leaks
 from senolab.cad.methods import METHODS
@@ -52,6 +53,7 @@ class Model:
         """The same candidates, each with a score; higher is more suspicious."""
         arranged = self.layout.arrange(candidates)
         note_training_patients(self.count_seen(arranged), candidates.source)
+        note_undescribed(undescribed_patients(candidates), candidates.source)
         scored = candidates.rescored(self.ranker.score(arranged))
         return replace(scored, as_read=[*scored.other_columns, *self.layout.unused(candidates)])
 

@@ -12,15 +12,13 @@ import numpy as np
 from senolab.cad import cells
 from senolab.cad.candidates import INPUT_SCORE, NIPPLE, POSITION, Candidates, Columns
 from senolab.cad.image_list import read_image_list
+from senolab.cad.image_status import IMAGE_STATUS
 from senolab.cad.kdd import read_kdd_folder
 from senolab.errors import InputError, name_some, notify
 from senolab.store.headers import SharedColumns, Synonyms, header_key, shared_columns
 from senolab.store.quantities import read_magnitudes
 from senolab.store.tables import IMAGE, PATIENT, Table, TableSource, read_table, read_table_parts
 from senolab.store.units import units_in
-
-IMAGE_STATUS = "image_status"
-"""The column in which `cad features` says why a row has none."""
 
 SYNONYMS: Synonyms = {
     "patient": PATIENT,

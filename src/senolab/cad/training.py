@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from senolab import __version__
 from senolab.cad.candidates import Candidates
+from senolab.cad.image_status import note_undescribed, undescribed_patients
 from senolab.cad.settings import Settings
 from senolab.cad.targets import truths_of
 from senolab.errors import InputError, notify
@@ -110,6 +111,7 @@ class Training:
                     f"{method.name} needs the column {' and '.join(map(repr, missing))}, which "
                     f"{candidates.source} lacks. Add it, or choose another method."
                 )
+        note_undescribed(undescribed_patients(candidates), candidates.source)
         return cls(candidates, truth, settings)
 
     def fit(self, method: Method) -> Fit:

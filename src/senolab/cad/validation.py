@@ -10,6 +10,7 @@ import numpy as np
 from senolab.cad.candidates import Candidates
 from senolab.cad.clearance import Clearance
 from senolab.cad.evaluation import DETECTOR_ALONE, Froc, Rate, check_resamples, froc, parse_rates
+from senolab.cad.image_status import note_undescribed, undescribed_patients
 from senolab.cad.layout import Layout
 from senolab.cad.leaks import warn_of_leaks, with_patient_id
 from senolab.cad.methods import METHODS
@@ -208,6 +209,7 @@ def _arranged_test(
             "people, give them different ids."
         )
     truths_of([test], settings.level)
+    note_undescribed(undescribed_patients(test), test.source)
     return layout.arrange(test)
 
 

@@ -10,11 +10,12 @@ import numpy as np
 from senolab import __version__
 from senolab.cad.candidates import NIPPLE, Candidates, Columns
 from senolab.cad.image_list import ImageList
+from senolab.cad.image_status import IMAGE_STATUS, OK
 from senolab.cad.match_checks import HIGHEST_FRACTION
-from senolab.cad.reading import IMAGE_STATUS, read_candidates
+from senolab.cad.reading import read_candidates
 from senolab.errors import InputError, name_some, notify
 from senolab.mammograms.folder import ImageFolder
-from senolab.mammograms.patient import OK, Shot, describe_patient, feature_names
+from senolab.mammograms.patient import Shot, describe_patient, feature_names
 from senolab.mammograms.reading import read_header
 from senolab.progress import track
 from senolab.store.cache import content_key

@@ -6,12 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from senolab.cad.image_status import OK
 from senolab.errors import InputError
 from senolab.mammograms.breast import Breast
 from senolab.mammograms.features import mark_features
 from senolab.mammograms.reading import read_mammogram
-
-OK = "ok"
 
 
 @dataclass(frozen=True, eq=False)
