@@ -132,3 +132,12 @@ def test_every_method_is_cross_validated_together(known, new):
 def test_default_reaches_its_area_on_mias(data):
     candidates = cad.read_candidates(data / "mias/candidates.csv", data / "mias/images.csv")
     assert cad.cross_validate(candidates, folds=4).methods["default"].area.value >= 0.45
+
+
+@pytest.mark.parametrize(("prefix", "message"), [("00", "share 24"), ("new-", "under other ids")])
+def test_a_respelled_or_renamed_patient_is_not_tested_on(known, prefix, message):
+    columns = known.columns | {"patient": np.char.add(prefix, known.patient)}
+    with pytest.raises(InputError, match=message):
+        cad.cross_validate(
+            known, "adaboost", folds=2, test=replace(known, columns=columns, image_list=None)
+        )

@@ -36,12 +36,16 @@ def _as_array(table: Table, name: str, ids: list[str]) -> np.ndarray:
     return np.array([unicodedata.normalize("NFC", text) for text in ids])
 
 
+def patient_key(text: str) -> str:
+    """What stays of an id when a spreadsheet or a typist respells it, as 007 to 7."""
+    return re.sub(r"^0+|\s|\.0$", "", unicodedata.normalize("NFKC", text).casefold())
+
+
 def read_patients(table: Table) -> np.ndarray:
     """Patient ids, with a notice where one patient seems to be spelled in two ways."""
     ids, spellings = read_ids(table, "patient"), dict[str, str]()
     for text in np.unique(ids).tolist():
-        key = re.sub(r"^0+|\s|\.0$", "", unicodedata.normalize("NFKC", text).casefold())
-        if (other := spellings.setdefault(key, text)) != text:
+        if (other := spellings.setdefault(patient_key(text), text)) != text:
             notify(
                 f"{table.path}: {other!r} and {text!r} count as two patients. If they are one, "
                 "spell each patient's id in one way."

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from senolab.cad.candidates import Candidates
+from senolab.cad.cells import patient_key
 from senolab.cad.clearance import Clearance
 from senolab.cad.evaluation import DETECTOR_ALONE, Froc, Rate, check_resamples, froc, parse_rates
 from senolab.cad.image_status import note_undescribed, undescribed_patients
-from senolab.cad.layout import Layout
+from senolab.cad.layout import Layout, fingerprints
 from senolab.cad.leaks import warn_of_leaks, with_patient_id
 from senolab.cad.methods import METHODS
 from senolab.cad.out_of_fold import folds_by_patient, score_out_of_fold
@@ -202,15 +203,27 @@ def _choose(method: str | Iterable[str], candidates: Candidates) -> list[Method]
 def _arranged_test(
     test: Candidates, candidates: Candidates, layout: Layout, settings: Settings
 ) -> Candidates:
-    if len(shared := np.intersect1d(test.patient, candidates.patient)):
+    keys = {patient_key(patient) for patient in np.unique(candidates.patient).tolist()}
+    patients = np.unique(test.patient)
+    if shared := [patient for patient in patients.tolist() if patient_key(patient) in keys]:
         raise InputError(
             f"{test.source} and {candidates.source} share {len(shared):,} patient(s): "
             f"{name_some(shared, 3)}. Remove them from one table or, if they are different "
-            "people, give them different ids."
+            "people, give them ids that differ in more than case, spaces or leading zeros."
         )
     truths_of([test], settings.level)
+    arranged = layout.arrange(test)
+    # Patients whose features are all blank look alike, and need not be the same.
+    has_values = np.isin(patients, test.patient[~np.isnan(arranged.features).all(axis=1)])
+    is_copy = np.isin(fingerprints(arranged), fingerprints(candidates)) & has_values
+    if is_copy.any():
+        raise InputError(
+            f"{is_copy.sum():,} patient(s) of {test.source} are in {candidates.source} under "
+            f"other ids, with the very same features: {name_some(patients[is_copy], 3)}. Remove "
+            "them from one table."
+        )
     note_undescribed(undescribed_patients(test), test.source)
-    return layout.arrange(test)
+    return arranged
 
 
 def _areas(results: dict[str, Froc]) -> dict[str, str]:
