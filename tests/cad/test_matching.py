@@ -215,3 +215,12 @@ def test_one_id_for_two_findings_of_an_image_is_pointed_out(table):
     truth = table("image,finding,x,y,radius|a,mass,50,50,10|a,mass,90,50,10", "truth.csv")
     with pytest.warns(Notice, match=r"share an id within an image.*'mass'"):
         cad.match(table("image,x,y,score|a,50,50,0.9"), truth, LIST)
+
+
+def test_marks_have_the_same_features_with_and_without_truth(table, tmp_path):
+    marks = table("image,x0,y0,x1,y1,score,class,size|a,10,10,30,30,0.9,1,5", "marks.csv")
+    listed = table("patient,image|p,a", "listed.csv")
+    for truth in (table("image,x0,y0,x1,y1|a,10,10,30,30", "truth.csv"), None):
+        cad.match(marks, truth, listed).save(tmp_path / "out")
+        features = cad.read_candidates(tmp_path / "out/marks.csv").feature_names
+        assert "size" in features and "class" not in features

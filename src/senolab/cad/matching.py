@@ -227,8 +227,9 @@ def _as_candidates(marks: Regions, labels: dict[str, np.ndarray], listed: ImageL
     else:
         notify(f"{marks.source} has no column 'score', so its marks need a ranker before a FROC.")
     taken = {header_key(header) for header, _ in table} | {"alsohits"}
-    # Unmatched, a detector's own 'class' would later be read as the truth.
-    like_label = {header_key(name) for name in ("label", *(() if labels else SYNONYMS["label"]))}
+    # Unmatched, a detector's own 'class' would later be read as the truth. It goes from matched
+    # marks too, or a model would learn from a column that new marks lack.
+    like_label = {header_key(name) for name in ("label", *SYNONYMS["label"])}
     for header in (header for header, _ in marks.passed if header_key(header) in like_label):
         notify(
             f"{marks.source}: its column {header!r} is left out, since only a match tells the "
