@@ -141,3 +141,14 @@ def test_an_image_is_found_by_its_name_and_never_by_a_guess(tmp_path):
     for image, message in (("CC", "could be any of"), ("r/CC.png", "no file"), ("1.2", "no file")):
         with pytest.raises(InputError, match=message):
             folder.file_of(image)
+
+
+@pytest.mark.parametrize(("patient", "patients"), [("q", []), ("r", ["p", "r"])])
+def test_a_missing_image_is_not_taken_from_another_patient(tmp_path, patient, patients):
+    for name in ("p/CC.png", "p/XCCL.png", "q/CC.png"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    folder = ImageFolder(tmp_path, patients)
+    with pytest.raises(InputError, match="another patient's"):
+        folder.file_of("XCCL", patient)
+    assert folder.file_of("p/XCCL", patient) == folder.file_of("XCCL", "p")

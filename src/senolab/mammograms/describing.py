@@ -85,7 +85,8 @@ def describe_marks(
         raise InputError(
             f"{pixel_mm:g} is no size of a pixel. Give it in mm, as in --pixel-mm 0.07."
         )
-    folder, table = ImageFolder(images), read_candidates(marks, image_list, columns=columns)
+    table = read_candidates(marks, image_list, columns=columns)
+    folder = ImageFolder(images, (table.image_list or table).patient.tolist())
     _check_positions(table)
     patients = list(_shots_by_patient(table, folder, pixel_mm))
     shots = [shot for shots in patients for shot in shots if len(shot.rows)]

@@ -39,7 +39,7 @@ class Gallery:
 
 def gallery_of(result: Froc, images: PathLike, lesions: TableSource | None) -> Gallery:
     """The mistakes at the upper end of the result's window."""
-    folder, rate = ImageFolder(images), result.window[1]
+    folder, rate = ImageFolder(images, result.scored.patient.tolist()), result.window[1]
     false, missed = worst_false_marks(result.scored, MOST_PICTURES), []
     if lesions is None:
         notify("To see the missed lesions too, give the lesions.csv of `cad match` as --truth.")
