@@ -323,3 +323,12 @@ def test_a_huge_packed_strip_is_refused_unread(tmp_path):
     tiff(strip, compression="zlib", **options)(tmp_path / "a.tif")
     with pytest.raises(InputError, match=r"over 170 million pixels.*tiled TIFF"):
         Slide(tmp_path / "a.tif")
+
+
+@pytest.mark.parametrize("size_px", [(40, 30), (100, 75)], ids=["small", "half of each side"])
+def test_a_second_ome_scan_is_named_and_is_no_level(tmp_path, size_px):
+    options = OME_SCAN | {"tile": TILE}
+    plain, second = np.full_like(RGB, 230), RGB[: size_px[1], : size_px[0]]
+    pages((plain, options), (second, options), ome=True)(path := tmp_path / "a.tif")
+    with pytest.warns(Notice, match="and not {} × {} px".format(*size_px)), Slide(path) as slide:
+        assert (slide.read(slide.box, 50, 37) == 230).all()

@@ -11,7 +11,7 @@ from pathlib import Path
 import tifffile
 from tifffile import TiffPageSeries
 
-from senolab.errors import InputError, notify
+from senolab.errors import InputError, name_some, notify
 from senolab.store.tiff_metadata import recorded_mpp
 
 _SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
@@ -73,7 +73,7 @@ def coarser_series(file: tifffile.TiffFile, main: TiffPageSeries) -> list[TiffPa
     """What may be the levels of the picture's pyramid, from the largest down."""
     found = list(main.levels[1:])
     for series in file.series:
-        is_copy = _is_reduced(series) or _is_whole_fraction(series, main)
+        is_copy = _is_reduced(series) or _is_level(series, main)
         if is_copy and series is not main and not _is_side_picture(series):
             found += series.levels
     if len(main) == 1:
@@ -96,22 +96,52 @@ def _unstacked(series: TiffPageSeries) -> list[TiffPageSeries]:
 
 
 def check_for_other_scans(path: Path, file: tifffile.TiffFile, main: TiffPageSeries) -> None:
-    others = [series for series in file.series if series is not main and _is_scan(series, main)]
-    if others and file.is_ome:
+    others = [
+        series
+        for series in file.series
+        if series is not main
+        and not (_is_side_picture(series) or _is_reduced(series) or _is_level(series, main))
+    ]
+    scans = [series for series in others if _is_surely_a_scan(series, main)]
+    if scans and file.is_ome:
         raise InputError(
-            f"{path} holds {len(others) + 1} scans. Save each as a file of its own, as with "
+            f"{path} holds {len(scans) + 1} scans. Save each as a file of its own, as with "
             "`bfconvert -series 0`."
         )
-    if others:
-        width, height = main.keyframe.imagewidth, main.keyframe.imagelength
-        notify(f"{path.name} holds several pictures. That of {width} × {height} px is used.")
+    if scans:
+        notify(f"{path.name} holds several pictures. That of {_spelled_size(main)} is used.")
+    # However small, a further image of an OME-TIFF may be a piece of tissue.
+    doubtful = [series for series in others if recorded_mpp(series)[0] < _COARSEST_SCAN_MPP]
+    if doubtful and file.is_ome:
+        notify(
+            f"{path.name} holds several pictures. That of {_spelled_size(main)} is used, and not "
+            f"{name_some(map(_spelled_size, doubtful))}. If there is tissue in those, save each "
+            "as a file of its own, as with `bfconvert -series 1`."
+        )
 
 
-def _is_scan(series: TiffPageSeries, main: TiffPageSeries) -> bool:
-    if _is_side_picture(series) or _is_reduced(series) or _is_whole_fraction(series, main):
-        return False
+def _spelled_size(series: TiffPageSeries) -> str:
+    return f"{series.keyframe.imagewidth} × {series.keyframe.imagelength} px"
+
+
+def _is_surely_a_scan(series: TiffPageSeries, main: TiffPageSeries) -> bool:
     is_as_fine = math.isclose(recorded_mpp(series)[0], recorded_mpp(main)[0], rel_tol=0.3)
-    return is_as_fine and _area_px(series) >= _LEAST_SHARE_OF_A_SCAN * _area_px(main)
+    is_large = _area_px(series) >= _LEAST_SHARE_OF_A_SCAN * _area_px(main)
+    return is_as_fine and is_large and not _is_whole_fraction(series, main)
+
+
+def _is_level(series: TiffPageSeries, main: TiffPageSeries) -> bool:
+    """A level that OME lists as an image must also cover the same width of glass.
+
+    Other TIFFs often repeat the base's resolution in every level, so only their sizes count.
+    """
+    if not _is_whole_fraction(series, main):
+        return False
+    if not main.keyframe.parent.is_ome:
+        return True
+    width_um = recorded_mpp(series)[0] * series.keyframe.imagewidth
+    main_width_um = recorded_mpp(main)[0] * main.keyframe.imagewidth
+    return width_um > 0 and math.isclose(width_um, main_width_um, rel_tol=0.1)
 
 
 def _is_whole_fraction(series: TiffPageSeries, main: TiffPageSeries) -> bool:
