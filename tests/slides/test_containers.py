@@ -332,3 +332,10 @@ def test_a_second_ome_scan_is_named_and_is_no_level(tmp_path, size_px):
     pages((plain, options), (second, options), ome=True)(path := tmp_path / "a.tif")
     with pytest.warns(Notice, match="and not {} × {} px".format(*size_px)), Slide(path) as slide:
         assert (slide.read(slide.box, 50, 37) == 230).all()
+
+
+def test_a_stack_of_tiled_pages_is_told_of_too(tmp_path):
+    options = TAGS | {"tile": TILE}
+    pages((RGB, options), (255 - RGB, options))(path := tmp_path / "a.tif")
+    with pytest.warns(Notice, match="stack of 2 pictures"):
+        np.testing.assert_array_equal(whole(path), RGB)

@@ -14,7 +14,7 @@ from senolab.slides.tiff_slide import TiffSlide
 from senolab.store.files import cannot_read
 from senolab.store.images import DECODING_ERRORS
 from senolab.store.tiff_metadata import recorded_mpp
-from senolab.store.tiff_picture import needs_libtiff
+from senolab.store.tiff_picture import needs_libtiff, note_stack
 from senolab.store.tiff_series import check_for_other_scans, is_tiff, main_series, open_tiff
 
 _OTHER_FORMATS = {
@@ -88,9 +88,11 @@ def _open_tiff(path: Path, vendor: str | None) -> Source:
             if not all(scanner_file.mpp):
                 scanner_file.mpp = recorded_mpp(main)
             if not scanner_file.has_rescaled_levels or needs_libtiff(page):
+                note_stack(path, len(main))
                 return scanner_file
             scanner_file.close()
         if needs_libtiff(page):
+            note_stack(path, len(main))
             image = PlainImage(path, page.index)
             image.mpp = recorded_mpp(main)
             return image

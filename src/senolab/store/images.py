@@ -12,7 +12,7 @@ from PIL import ExifTags, Image
 from senolab.errors import InputError
 from senolab.store.files import PathLike, cannot_read, check_readable
 from senolab.store.orientation import upright
-from senolab.store.tiff_picture import TiffPicture, needs_libtiff
+from senolab.store.tiff_picture import TiffPicture, needs_libtiff, note_stack
 from senolab.store.tiff_series import check_for_other_scans, is_tiff, main_series, open_tiff
 
 IMAGE_SUFFIXES = (".png", ".tif", ".tiff", ".jpg", ".jpeg", ".bmp", ".webp")
@@ -62,6 +62,7 @@ def _read_tiff(path: Path) -> np.ndarray:
         if page.imagewidth * page.imagelength > MAX_IMAGE_PX:
             raise Image.DecompressionBombError
         if needs_libtiff(page):
+            note_stack(path, len(series))
             return _read_with_pillow(path, page.index)
         picture = TiffPicture(path, series)
     picture.announce_stack(path)

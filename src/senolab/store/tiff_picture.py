@@ -26,6 +26,11 @@ def needs_libtiff(page: tifffile.TiffPage) -> bool:
     return page.photometric == PHOTOMETRIC.CIELAB or page.compression == COMPRESSION.OJPEG
 
 
+def note_stack(path: Path, depth: int) -> None:
+    if depth > 1:
+        notify(f"{path.name} holds a stack of {depth} pictures. The first is used.")
+
+
 class TiffPicture:
     """Make it while the file is open. Of a stack of pictures, it is the first."""
 
@@ -56,8 +61,7 @@ class TiffPicture:
                 f"{path} holds {self.depth} grey pages, and does not say that they are red, green "
                 f"and blue. {CONVERT}"
             )
-        if self.depth > 1:
-            notify(f"{path.name} holds a stack of {self.depth} pictures. The first is used.")
+        note_stack(path, self.depth)
 
     def read(self, window: Window) -> np.ndarray:
         """A window within the picture. Where the file has no tile, colour is transparent."""
