@@ -123,3 +123,19 @@ def test_a_tiff_mask_of_any_depth(tmp_path, dtype):
 def test_a_tiff_mask_in_which_zero_is_white(tmp_path):
     tifffile.imwrite(tmp_path / "m.tif", INDICES <= 30, photometric="miniswhite")
     np.testing.assert_array_equal(read_mask(tmp_path / "m.tif"), INDICES > 30)
+
+
+@pytest.mark.parametrize(
+    ("palette", "expected"),
+    [
+        ([0, 0, 0, 200, 0, 0, 0, 200, 0], [False, True, False]),
+        ([0, 0, 0, 200, 0, 0, 1, 1, 1], [False, False, True]),
+        ([0, 0, 0, 2, 2, 2, 3, 3, 3], [False, False, False]),
+    ],
+    ids=["an index", "the grey comes first", "other greys"],
+)
+def test_a_tumour_value_may_be_an_index_of_the_palette(tmp_path, palette, expected):
+    indexed = Image.fromarray(np.array([[0, 1, 2]], "u1"))
+    indexed.putpalette(palette)
+    indexed.save(tmp_path / "mask.png")
+    assert read_mask(tmp_path / "mask.png", [(1,)]).tolist() == [expected]

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 from senolab import InputError, tissue
@@ -78,3 +79,27 @@ def test_no_patient_is_on_both_sides(seed):
     held_out, patients = np.array(held_out_rows(images)), np.array(patients_of(images))
     assert 0.1 < held_out.mean() < 0.6
     assert not set(patients[held_out]) & set(patients[~held_out])
+
+
+def classes_in(mask, values, classes):
+    return read_mask_key({"value": values, "class": classes}).read(mask).tolist()
+
+
+def test_what_is_transparent_in_a_mask_is_0(tmp_path):
+    red = np.array([[[255, 0, 0, 0], [255, 0, 0, 255]]], "u1")
+    Image.fromarray(red).save(mask := tmp_path / "mask.png")
+    assert classes_in(mask, ["0", "#ff0000"], ["none", "invasive"]) == [[1, 8]]
+
+
+def test_numbers_are_a_palettes_indices_unless_only_its_greys_fit(tmp_path):
+    indexed = Image.fromarray(np.array([[0, 1]], "u1"))
+    indexed.putpalette([255, 255, 255, 0, 0, 0])
+    indexed.save(mask := tmp_path / "mask.png")
+    assert classes_in(mask, [0, 1, 255], ["none", "invasive", ""]) == [[1, 8]]
+    assert classes_in(mask, [0, 255], ["none", "invasive"]) == [[8, 1]]
+
+
+def test_an_unlisted_value_of_a_64_bit_mask_is_named(tmp_path):
+    tifffile.imwrite(mask := tmp_path / "mask.tif", np.array([[0, 7]], np.int64))
+    with pytest.raises(InputError, match="holds 7"):
+        classes_in(mask, [0], ["none"])

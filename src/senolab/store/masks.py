@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from senolab.errors import InputError, name_some
 from senolab.store.files import PathLike
-from senolab.store.images import read_pixels
+from senolab.store.images import DECODING_ERRORS, orientation_of, read_pixels
+from senolab.store.orientation import upright
 
 MaskValue = tuple[int, ...]
-"""One grey value, or red, green and blue."""
+"""One grey value or index of a palette, or red, green and blue."""
 
 
 def as_mask_value(given: str | int | Sequence[int]) -> MaskValue:
@@ -31,7 +33,7 @@ def read_mask(path: PathLike, tumour: Sequence[MaskValue] = ()) -> np.ndarray:
         raise InputError(f"{path} is a JPEG, which alters a mask's values. Export it as PNG.")
     pixels = _read_values(path)
     if tumour:
-        return np.logical_or.reduce([(pixels == np.array(value)).all(axis=2) for value in tumour])
+        return np.logical_or.reduce([_marked(path, pixels, value) for value in tumour])
     if _has_several_classes(pixels):
         raise InputError(
             f"{path} has several classes ({_commonest_values(pixels)}), and does not say which is "
@@ -51,14 +53,40 @@ def refuse_absent_values(paths: Sequence[Path], tumour: Sequence[MaskValue]) -> 
             )
 
 
-def _read_values(path: PathLike) -> np.ndarray:
-    """Grey or RGB, with black for what is transparent."""
+def read_mask_pixels(path: PathLike) -> np.ndarray:
+    """Grey or RGB, of shape (height, width, channels), with 0 for what is transparent."""
     pixels = np.atleast_3d(read_pixels(path))
-    if pixels.dtype == bool:
-        pixels = pixels * np.uint8(255)
     if pixels.shape[2] in (2, 4):
-        pixels = pixels[..., :-1] * (pixels[..., -1:] > 0)
+        return pixels[..., :-1] * (pixels[..., -1:] > 0)
     return pixels
+
+
+def read_palette_indices(path: PathLike) -> np.ndarray | None:
+    """Each pixel's index in the palette, or None if there is no palette."""
+    try:
+        with Image.open(path) as image:
+            return upright(np.asarray(image), orientation_of(image)) if image.mode == "P" else None
+    except DECODING_ERRORS:  # a TIFF that only tifffile reads, as one of 64 bits
+        return None
+
+
+def _read_values(path: PathLike) -> np.ndarray:
+    pixels = read_mask_pixels(path)
+    return pixels * np.uint8(255) if pixels.dtype == bool else pixels
+
+
+def _marked(path: PathLike, pixels: np.ndarray, value: MaskValue) -> np.ndarray:
+    """The pixels of this colour or, where a number is no grey of the mask, of this index."""
+    by_colour = (pixels == np.array(value)).all(axis=2)
+    if by_colour.any() or len(value) > 1 or value == (0,):
+        return by_colour
+    if (indices := read_palette_indices(path)) is None:
+        return by_colour
+    by_index = indices == value[0]
+    # Programs that shrink PNGs put a grey mask's values in a palette, in any order.
+    colour = pixels[by_index][:1]
+    is_another_grey = colour.size and 0 < colour.min() == colour.max() < 255
+    return by_colour if is_another_grey else by_index
 
 
 def _has_several_classes(pixels: np.ndarray) -> bool:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageColor
+from PIL import ImageColor
 
-from senolab.errors import InputError, name_some
-from senolab.store.images import read_pixels
+from senolab.errors import InputError, name_some, notify
+from senolab.store.masks import read_mask_pixels, read_palette_indices
 from senolab.store.tables import TableSource, read_table
 from senolab.tissue.classes import Classes, read_classes
 
@@ -24,9 +24,9 @@ class MaskKey:
 
     def read(self, mask: Path) -> np.ndarray:
         """Each pixel's set of classes."""
-        values = _values(read_pixels(mask))
-        if not set(np.unique(values).tolist()) <= self.classes.keys():
-            values = self._palette_indices(mask, values)
+        values = _values(read_mask_pixels(mask))
+        if max(self.classes) < _COLOUR and (indices := read_palette_indices(mask)) is not None:
+            values = self._indices_or_colours(indices, values)
         found = np.unique(values)
         if unknown := [value for value in found.tolist() if value not in self.classes]:
             raise InputError(
@@ -37,11 +37,22 @@ class MaskKey:
         sets = np.array([self.classes[value] for value in found.tolist()], np.uint8)
         return sets[np.searchsorted(found, values)]
 
-    def _palette_indices(self, mask: Path, colours: np.ndarray) -> np.ndarray:
-        """A table of numbers describes a palette's places, and not its colours."""
-        with Image.open(mask) as image:
-            is_indexed = image.mode == "P" and max(self.classes) < _COLOUR
-            return np.asarray(image) if is_indexed else colours
+    def _indices_or_colours(self, indices: np.ndarray, colours: np.ndarray) -> np.ndarray:
+        """A table of numbers describes a palette's indices, unless only its greys fit the table."""
+        if not self._lists(colours):
+            return indices
+        # Indices count up from 0, so a table without 1, as of 0 and 255, is one of greys.
+        if 1 not in self.classes or not self._lists(indices):
+            return colours
+        if (indices != colours).any():
+            notify(
+                f"The numbers of {self.path} fit both the indices and the greys of a mask's "
+                "palette. The indices are used. If the greys are meant, save the masks as grey."
+            )
+        return indices
+
+    def _lists(self, values: np.ndarray) -> bool:
+        return set(np.unique(values).tolist()) <= self.classes.keys()
 
 
 def read_mask_key(path: TableSource) -> MaskKey:
@@ -69,8 +80,8 @@ def _parsed(text: str) -> int:
 
 
 def _values(pixels: np.ndarray) -> np.ndarray:
-    if pixels.ndim == 2 or pixels.shape[2] < 3:
-        return (pixels if pixels.ndim == 2 else pixels[..., 0]).astype(np.int32)
+    if pixels.shape[2] == 1:
+        return pixels[..., 0].astype(np.int32)
     red, green, blue = (pixels[..., channel].astype(np.int32) for channel in range(3))
     is_grey = (red == green) & (green == blue)
     return np.where(is_grey, red, _COLOUR | red << 16 | green << 8 | blue)
