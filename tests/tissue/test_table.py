@@ -4,6 +4,7 @@ import tifffile
 from PIL import Image
 
 from senolab import InputError, tissue
+from senolab.tissue import samples
 from senolab.tissue.classes import CARCINOMA, Classes
 from senolab.tissue.holding_out import held_out_rows, patients_of
 from senolab.tissue.masks import read_mask_key
@@ -103,3 +104,10 @@ def test_an_unlisted_value_of_a_64_bit_mask_is_named(tmp_path):
     tifffile.imwrite(mask := tmp_path / "mask.tif", np.array([[0, 7]], np.int64))
     with pytest.raises(InputError, match="holds 7"):
         classes_in(mask, [0], ["none"])
+
+
+def test_a_new_image_of_a_patient_in_training_is_not_unseen(table_of, monkeypatch):
+    rows = [f"{n}.png,0.5,none,,{patient}," for n, patient in enumerate(["a", "", "A", "b", ""])]
+    images = tissue.read_tissue(*table_of(*rows))
+    monkeypatch.setattr(samples, "stamps_seen_by", lambda _: samples.stamps_of(images)[:2])
+    assert samples.of_seen_patients(images, None).tolist() == [True, True, True, False, False]

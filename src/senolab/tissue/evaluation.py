@@ -14,7 +14,7 @@ from senolab.models.model import Model
 from senolab.seeds import check_seed
 from senolab.store.files import PathLike
 from senolab.tissue.classes import Classes
-from senolab.tissue.samples import Sample, score_samples, stamps_of, stamps_seen_by
+from senolab.tissue.samples import Sample, of_seen_patients, score_samples
 from senolab.tissue.table import TissueSet
 
 METRICS = {
@@ -89,16 +89,21 @@ class TissueEvaluation:
 def evaluate(
     images: TissueSet, model: Model | PathLike = "tissue", *, unseen: bool = False, seed: int = 0
 ) -> TissueEvaluation:
-    """Judge any cellularity model. `unseen` leaves out the images that it was trained on."""
+    """Judge any cellularity model. `unseen` leaves out the patients that it was trained on."""
     check_seed(seed)
     model = as_model(model)
     notes = [model.caveat] if model.caveat else []
-    is_seen = np.isin(stamps_of(images), stamps_seen_by(model))
+    is_seen = of_seen_patients(images, model)
     if unseen and is_seen.all():
-        raise InputError("The model was trained on all of these images. Give others.")
+        raise InputError(
+            "The model was trained on all of these images, or on their patients. Give others."
+        )
     if is_seen.any():
         effect = "They were left out." if unseen else "The figures flatter it; see --unseen."
-        notes.append(f"The model was trained on {is_seen.sum():,} of these images. {effect}")
+        notes.append(
+            f"The model was trained on {is_seen.sum():,} of these images, or on their patients. "
+            f"{effect}"
+        )
     chosen = images.subset(~is_seen) if unseen else images
     samples = score_samples(chosen, model)
     if unused := len(chosen) - len({sample.image for sample in samples}):

@@ -50,6 +50,13 @@ def stamps_seen_by(model: Model | None) -> np.ndarray:
     return method.seen if isinstance(method, TissueNetwork) else np.zeros(0, "<i8")
 
 
+def of_seen_patients(images: TissueSet, model: Model | None) -> np.ndarray:
+    """Which rows the model was trained on, or share a named patient with such a row."""
+    is_seen = np.isin(stamps_of(images), stamps_seen_by(model))
+    patients = np.array([one.patient for one in images.images], str)
+    return is_seen | np.isin(patients, patients[is_seen & (patients != "")])
+
+
 def score_samples(images: TissueSet, model: Model) -> list[Sample]:
     patients = patients_of(images.images)
     model.prepare()

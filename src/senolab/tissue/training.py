@@ -21,7 +21,7 @@ from senolab.tissue.finishing import finish
 from senolab.tissue.guide import GUIDE
 from senolab.tissue.holding_out import held_out_rows
 from senolab.tissue.lessons import write_lessons
-from senolab.tissue.samples import stamps_of, stamps_seen_by
+from senolab.tissue.samples import of_seen_patients, stamps_of
 from senolab.tissue.table import TissueSet
 
 STEPS, FINE_TUNING_STEPS, MAX_STEPS = 2000, 200, 1_000_000
@@ -65,7 +65,7 @@ def train(
         assert checkpoints.folder is not None
         crops = Crops(write_lessons(learned, guide, checkpoints.folder))
         found = descend(first_weights, crops, steps, seed, device, checkpoints.folder / "state")
-        unseen = images.subset(is_held_out & ~np.isin(stamps, stamps_seen_by(earlier)))
+        unseen = images.subset(is_held_out & ~of_seen_patients(images, earlier))
         return finish(quantise(found), learned, unseen, earlier, seed)
 
 
