@@ -9,6 +9,7 @@ from senolab.tissue.classes import CARCINOMA, Classes
 from senolab.tissue.holding_out import held_out_rows, patients_of
 from senolab.tissue.masks import read_mask_key
 from senolab.tissue.table import TissueImage
+from senolab.tissue.training import _check_classes
 
 
 def test_labels_and_masks_mix_however_they_are_typed(table_of):
@@ -111,3 +112,9 @@ def test_a_new_image_of_a_patient_in_training_is_not_unseen(table_of, monkeypatc
     images = tissue.read_tissue(*table_of(*rows))
     monkeypatch.setattr(samples, "stamps_seen_by", lambda _: samples.stamps_of(images)[:2])
     assert samples.of_seen_patients(images, None).tolist() == [True, True, True, False, False]
+
+
+def test_carcinoma_must_be_in_a_mask_and_not_only_in_the_classes(table_of, tmp_path):
+    Image.new("L", (256, 256), 1).save(tmp_path / "clear.png")
+    with pytest.raises(InputError, match="No image shows carcinoma"):
+        _check_classes(tissue.read_tissue(*table_of("0.png,0.5,,clear.png,,")))

@@ -15,6 +15,7 @@ from senolab.seeds import check_seed
 from senolab.store.checkpoints import resumable
 from senolab.store.files import PathLike
 from senolab.store.model_file import Arrays
+from senolab.threads import in_threads
 from senolab.tissue.classes import CARCINOMA, Classes
 from senolab.tissue.crops import Crops
 from senolab.tissue.finishing import finish
@@ -84,8 +85,10 @@ def _meanings(images: TissueSet) -> list[object]:
 
 def _check_classes(images: TissueSet) -> None:
     present = {one.label for one in images.images}
-    if images.mask_key and Classes.UNKNOWN in present:
-        present |= set(images.mask_key.classes.values())
+    if images.mask_key:
+        masks = [one.mask for one in images.images if one.mask]
+        for mask in in_threads(images.mask_key.read, masks):
+            present.update(map(Classes, np.unique(mask).tolist()))
     present.discard(Classes.UNKNOWN)
     if not any(classes in CARCINOMA for classes in present):
         raise InputError(
