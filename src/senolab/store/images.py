@@ -12,6 +12,7 @@ from PIL import ExifTags, Image
 from senolab.errors import InputError
 from senolab.store.files import PathLike, cannot_read, check_readable
 from senolab.store.orientation import upright
+from senolab.store.tiff_metadata import recorded_mpp
 from senolab.store.tiff_picture import TiffPicture, needs_libtiff, note_stack
 from senolab.store.tiff_series import check_for_other_scans, is_tiff, main_series, open_tiff
 
@@ -40,6 +41,16 @@ def check_mpp(mpp: float, name: object) -> float:
             "Give the true one with --mpp; a 20× scan is near 0.5."
         )
     return mpp
+
+
+def plausible_tiff_mpp(path: Path) -> float | None:
+    """The resolution that a TIFF records, if a microscope could have it. 72 dpi is none."""
+    try:
+        with open_tiff(path) as file:
+            mpp = recorded_mpp(main_series(file))[0]
+    except DECODING_ERRORS:  # no TIFF, or a fault that reading its pixels reports
+        return None
+    return mpp if PLAUSIBLE_MPP[0] <= mpp <= PLAUSIBLE_MPP[1] else None
 
 
 def read_image(path: PathLike) -> np.ndarray:

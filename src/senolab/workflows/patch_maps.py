@@ -5,6 +5,7 @@ from pathlib import Path
 from PIL import Image
 
 from senolab.cellularity.patches.given_images import Images, Patch
+from senolab.cellularity.patches.image_files import MAP_ENDING
 from senolab.cellularity.patches.prediction import Prediction, predict_each
 from senolab.errors import notify
 from senolab.models.loading import DEFAULT
@@ -35,7 +36,7 @@ def map_patches(
             number += 1
             name = f"{patch.name.stem}-{number}"
         taken.add(name.casefold())
-        with replacing(Path(maps, f"{name}.map.png")) as draft:
+        with replacing(Path(maps, name + MAP_ENDING)) as draft:
             Image.fromarray(picture).save(draft, compress_level=1)
 
     return predict_each(images, model, mpp, out, format, draw)

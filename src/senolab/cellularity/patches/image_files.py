@@ -11,6 +11,9 @@ from senolab.errors import InputError
 from senolab.store.files import PathLike
 from senolab.store.images import IMAGE_SUFFIXES
 
+MAP_ENDING = ".map.png"
+"""Of the pictures that `--maps` writes. In a folder of images they are passed over."""
+
 
 def name_parts(name: str) -> tuple[str, ...]:
     """A name's folders and stem, without what differs between systems and exports."""
@@ -61,7 +64,8 @@ def list_images(places: Iterable[PathLike]) -> list[Path]:
             visible = (
                 p for p in place.rglob("*") if "/." not in f"/{p.relative_to(place).as_posix()}"
             )
-            inside = sorted(filter(_is_image, visible), key=_counting_order)
+            found = (p for p in visible if _is_image(p) and not p.name.endswith(MAP_ENDING))
+            inside = sorted(found, key=_counting_order)
         if not inside:
             raise InputError(f"{place} holds no images ({', '.join(IMAGE_SUFFIXES)}).")
         images += inside

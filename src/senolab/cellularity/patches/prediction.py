@@ -1,6 +1,7 @@
 """Scoring image files, and writing the table of predictions."""
 
 import json
+import math
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import astuple, dataclass, replace
@@ -18,12 +19,13 @@ from senolab.models.scores import FLAGS, Field, Score
 from senolab.progress import progress_bar
 from senolab.store.checkpoints import Checkpoints, resumable
 from senolab.store.files import PathLike, check_writable
-from senolab.store.images import check_mpp
+from senolab.store.images import check_mpp, plausible_tiff_mpp
 from senolab.store.table_writer import write_table
 
 FORMATS = ("senolab", "breastpathq")
 _GLASS = np.full((32, 32, 3), 255, np.uint8)
 _IMAGES_A_STEP = 100
+_MPP_TOLERANCE = 0.2
 
 OnScore = Callable[[Patch, Score], None]
 
@@ -80,6 +82,7 @@ def predict_each(
     model = as_model(model)
     if out is not None:
         check_writable(out)
+    _note_other_resolutions([patch.name for patch in patches if patch.pixels is None], mpp)
     with resumable(model.fingerprint, mpp, _states(paths)) as checkpoints:
         can_resume = on_score is None and all(patch.pixels is None for patch in patches)
         done = _in_steps(
@@ -91,6 +94,19 @@ def predict_each(
             _write_predictions(Path(out), done, model.caveat)
     _tell(done, model.caveat)
     return done
+
+
+def _note_other_resolutions(paths: list[Path], mpp: float) -> None:
+    others = []
+    for path in paths:
+        recorded = plausible_tiff_mpp(path)
+        if recorded and not math.isclose(recorded, mpp, rel_tol=_MPP_TOLERANCE):
+            others.append(f"{path.name} ({recorded:.2g} µm/px)")
+    if others:
+        notify(
+            f"The images are taken to be {mpp:g} µm/px, but {len(others):,} record another "
+            f"resolution: {name_some(others, 3)}. If that is true, give it with --mpp."
+        )
 
 
 def _states(paths: list[Path]) -> list[object]:
