@@ -8,6 +8,8 @@ from scipy.stats import ks_2samp
 
 from senolab.cad.candidates import Candidates
 from senolab.errors import name_some, notify
+from senolab.metrics.roc import roc_area
+from senolab.store.ids import counting_order
 
 SUSPICIOUS_AUC = 0.98
 SUSPICIOUS_GAP = 0.25
@@ -21,7 +23,7 @@ def find_leaks(candidates: Candidates) -> list[str]:
     label = candidates.label
     ids, first_row, patient = np.unique(candidates.patient, return_index=True, return_inverse=True)
     cancer = np.bincount(patient, label) > 0
-    by_id = np.argsort(sorted(range(len(ids)), key=lambda place: _in_counting_order(ids[place])))
+    by_id = np.argsort(sorted(range(len(ids)), key=lambda place: counting_order(ids[place])))
     leaks = []
     if _ordered(by_id, cancer):
         leaks.append(
@@ -66,11 +68,6 @@ def with_patient_id(candidates: Candidates) -> Candidates:
     )
 
 
-def _in_counting_order(text: str) -> str:
-    """A key by which P9 sorts before P10."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(30), text)
-
-
 def _ordered(places: np.ndarray, cancer: np.ndarray) -> bool:
     """Kolmogorov–Smirnov, since the cancers may lie at either end or in a block between."""
     if cancer.all() or not cancer.any():
@@ -98,10 +95,8 @@ def _reveals(values: np.ndarray, positive: np.ndarray) -> bool:
 
 def _separates(values: np.ndarray, positive: np.ndarray) -> bool:
     """The area under the ROC curve is extreme, either way, and no accident of few rows."""
-    hits, others = values[positive], np.sort(values[~positive])
-    if not (pairs := len(hits) * len(others)):
+    if not (pairs := int(positive.sum()) * int((~positive).sum())):
         return False
-    below = np.searchsorted(others, hits).sum() + np.searchsorted(others, hits, "right").sum()
-    beyond_chance = abs(below / 2 / pairs - 0.5)
+    beyond_chance = abs(roc_area(positive, values) - 0.5)
     spread = np.sqrt((len(values) + 1) / (12 * pairs))
     return bool(beyond_chance >= max(SUSPICIOUS_AUC - 0.5, _LEAST_Z * spread))

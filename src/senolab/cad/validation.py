@@ -25,6 +25,7 @@ from senolab.metrics.bootstrap import RESAMPLES
 from senolab.metrics.froc import WINDOW, Window
 from senolab.seeds import check_seed
 from senolab.store.files import PathLike
+from senolab.store.table_writer import aligned_lines
 
 _STUDIES = {
     "by_candidate": "folds by candidate",
@@ -94,12 +95,11 @@ class CrossValidation:
         return [["method", *columns], *rows]
 
     def __repr__(self) -> str:
-        first, table = next(iter(self.methods.values())), self.table()
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        first = next(iter(self.methods.values()))
         lines = [f"{first.counted}; {self.fold.max()} folds by patient"]
         lines += [f"test: {result.counted}" for result in list(self.test.values())[:1]]
         lines.append(f"{first.area_title}, with 95% intervals:")
-        lines += ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+        lines += aligned_lines(self.table())
         if first.detector_alone:
             lines.append(f"{first.name}: {first.detector_alone.verdict}")
         if self.clearance:

@@ -23,9 +23,18 @@ class Roc:
 
 def roc(positive: np.ndarray, scores: np.ndarray, threshold: float) -> Roc:
     """Both classes must occur. A score at or over `threshold` says positive."""
-    from sklearn.metrics import auc, roc_curve
+    from sklearn.metrics import roc_curve
 
     false_rates, true_rates, _ = roc_curve(positive, np.asarray(scores, float))
     right = (scores >= threshold) == positive
     rates = (float(part.mean()) for part in (right, right[positive], right[~positive]))
-    return Roc(false_rates, true_rates, float(auc(false_rates, true_rates)), *rates)
+    return Roc(false_rates, true_rates, roc_area(positive, scores), *rates)
+
+
+def roc_area(positive: np.ndarray, scores: np.ndarray) -> float:
+    """The chance that a positive outscores a negative, with half for a tie. NaN without both."""
+    hits, others = scores[positive != 0], np.sort(scores[positive == 0])
+    if not (pairs := len(hits) * len(others)):
+        return np.nan
+    below = np.searchsorted(others, hits).sum() + np.searchsorted(others, hits, "right").sum()
+    return float(below / 2 / pairs)

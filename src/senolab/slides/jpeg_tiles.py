@@ -14,15 +14,13 @@ import tifffile
 from cachetools import LRUCache, cached
 
 from senolab.errors import InputError
+from senolab.store.tiff_plane import END_OF_JPEG, is_cut_short
 
 _JPEG = 7
 _COLOUR_SPACES = {2: "RGB", 6: "YCbCr"}
 _LARGEST_TILE_PX = 1024
 _KEPT_BYTES = 32_000_000
 """For all open slides together. The tiles under a row of one band take about 20 MB."""
-_END_OF_IMAGE = b"\xff\xd9"
-_LOST = bytes(64)
-"""What an interrupted download leaves in place of the data."""
 
 
 class JpegLevel:
@@ -59,10 +57,9 @@ class JpegLevel:
                 content = file.read(min(int(self._lengths[index]), 2 * tile.nbytes))
         except (OSError, IndexError):
             return None
-        # Decoders fill in a tile that was cut short, and say nothing.
-        if _END_OF_IMAGE not in content:
-            if content.endswith(_LOST):
-                raise InputError(f"{self._path} is damaged: a tile is cut short. Copy it again.")
+        if is_cut_short(content):
+            raise InputError(f"{self._path} is damaged: a tile is cut short. Copy it again.")
+        if END_OF_JPEG not in content:
             return None
         try:
             decoded = imagecodecs.jpeg8_decode(

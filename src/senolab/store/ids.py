@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from pathlib import Path
 
 _ROUNDED = re.compile(r"\d([.,]\d+)?[eE]\+\d+")
 _DITTO_MARKS = frozenset({'"', "''", "”", "“", "„", "〃", '-"-'})
@@ -40,3 +41,8 @@ def respellings(distinct: Iterable[str]) -> dict[str, str]:
         kept = plain if plain in ids else min(forms)
         respelled |= {form: kept for form in forms if form != kept}
     return respelled
+
+
+def counting_order(name: str | Path) -> str:
+    """A key by which P9 sorts before P10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(30), str(name))

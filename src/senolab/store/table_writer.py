@@ -51,3 +51,9 @@ def _write_workbook(path: Path, rows: Iterator[list[object]]) -> None:
     for row in rows:
         sheet.append(row)
     book.save(path)
+
+
+def aligned_lines(rows: Sequence[Sequence[str]]) -> list[str]:
+    """A table for the terminal, with each column as wide as its longest cell."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

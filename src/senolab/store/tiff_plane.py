@@ -18,7 +18,14 @@ _KEPT_TILE_BYTES = 24_000_000
 _KEPT_STRIP_BYTES = 400_000_000
 _KEPT_ROWS = 2304
 """A little more than the tallest block that is read at once."""
-_END_OF_JPEG = b"\xff\xd9"
+END_OF_JPEG = b"\xff\xd9"
+_LOST = bytes(64)
+"""What an interrupted download leaves in place of the data."""
+
+
+def is_cut_short(jpeg: bytes) -> bool:
+    """Decoders fill in such a JPEG, and say nothing."""
+    return END_OF_JPEG not in jpeg and jpeg.endswith(_LOST)
 
 
 class TiffPlane:
@@ -135,8 +142,7 @@ class TiffPlane:
         with self._path.open("rb") as file:
             file.seek(int(self._offsets[index]))
             content = file.read(int(self._lengths[index]))
-        # Decoders fill in a JPEG that was cut short, and say nothing.
-        if self._is_jpeg and _END_OF_JPEG not in content and content.endswith(bytes(64)):
+        if self._is_jpeg and is_cut_short(content):
             raise ValueError("a tile is cut short")
         segment = self._decoder(content, index)[0]
         return None if segment is None else segment[0]

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 
 import numpy as np
-from scipy.stats import rankdata
 
 from senolab.errors import InputError
 from senolab.metrics.agreement import Agreement, agreement
 from senolab.metrics.bootstrap import FEW_PATIENTS, Metric, patient_draws
+from senolab.metrics.roc import roc_area
 from senolab.models.loading import as_model
 from senolab.models.model import Model
 from senolab.seeds import check_seed
@@ -128,10 +128,10 @@ def _source_result(samples: list[Sample], seed: int) -> SourceResult:
     ]
     clear = [one for one in samples if one.has_carcinoma is False]
     measures = {
-        "carcinoma_auc": (labelled, lambda x: (x.has_carcinoma, x.score.raw_percent), _auc),
+        "carcinoma_auc": (labelled, lambda x: (x.has_carcinoma, x.score.raw_percent), roc_area),
         "false_cellularity_percent": (clear, lambda x: (x.score.percent, 1), _ratio),
         "kept_percent": (carcinomas, _kept, _ratio),
-        "in_situ_auc": (of_one_kind, _in_situ, _auc),
+        "in_situ_auc": (of_one_kind, _in_situ, roc_area),
         "coverage_percent": (masked, _covered, _ratio),
         "width_percent": (
             masked,
@@ -172,13 +172,6 @@ def _covered(sample: Sample) -> tuple[float, float]:
 
 def _ratio(above: np.ndarray, below: np.ndarray) -> float:
     return above.sum() / below.sum() if below.any() else np.nan
-
-
-def _auc(positive: np.ndarray, scores: np.ndarray) -> float:
-    hits, others = positive.sum(), len(positive) - positive.sum()
-    if not hits * others:
-        return np.nan
-    return (rankdata(scores) @ positive - hits * (hits + 1) / 2) / (hits * others)
 
 
 def _resampled(

@@ -25,7 +25,7 @@ from senolab.seeds import check_seed
 from senolab.store.cache import content_key
 from senolab.store.checkpoints import Checkpoints
 from senolab.store.files import PathLike, sole_use_of
-from senolab.store.table_writer import write_table
+from senolab.store.table_writer import aligned_lines, write_table
 
 PAPER_HEADS = ("gbdt-huber", "gbdt-ranknet", "svr", "rank-svm")
 _METRICS = ("icc", "tau_b", "pk")
@@ -70,9 +70,7 @@ class Comparison:
         return {"models": models, "notes": self.notes}
 
     def __str__(self) -> str:
-        table = self.table()
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        lines = ["  ".join(map(str.ljust, cells, widths)).rstrip() for cells in table]
+        lines = aligned_lines(self.table())
         return "\n".join([self.title, *lines, self.footnote, *self.notes])
 
 

@@ -1,7 +1,6 @@
 """Finding images on disk, by the names that tables give them or by folder."""
 
 import os
-import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -9,6 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from senolab.errors import InputError
 from senolab.store.files import PathLike
+from senolab.store.ids import counting_order
 from senolab.store.images import IMAGE_SUFFIXES
 
 MAP_ENDING = ".map.png"
@@ -65,17 +65,13 @@ def list_images(places: Iterable[PathLike]) -> list[Path]:
                 p for p in place.rglob("*") if "/." not in f"/{p.relative_to(place).as_posix()}"
             )
             found = (p for p in visible if _is_image(p) and not p.name.endswith(MAP_ENDING))
-            inside = sorted(found, key=_counting_order)
+            inside = sorted(found, key=counting_order)
         if not inside:
             raise InputError(f"{place} holds no images ({', '.join(IMAGE_SUFFIXES)}).")
         images += inside
     if not any(image.exists() for image in images):
         raise InputError(f"{images[0] if images else 'An image'} does not exist. Check the path.")
     return list(dict.fromkeys(images))
-
-
-def _counting_order(path: Path) -> str:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), str(path))
 
 
 def relative_name(image: Path, table: PathLike) -> str:
