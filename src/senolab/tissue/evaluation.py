@@ -95,15 +95,11 @@ def evaluate(
     notes = [model.caveat] if model.caveat else []
     is_seen = of_seen_patients(images, model)
     if unseen and is_seen.all():
-        raise InputError(
-            "The model was trained on all of these images, or on their patients. Give others."
-        )
+        raise InputError("The model was trained on all of these images or patients. Give others.")
     if is_seen.any():
+        seen = f"{is_seen.sum():,} of these images, or on others of their patients"
         effect = "They were left out." if unseen else "The figures flatter it; see --unseen."
-        notes.append(
-            f"The model was trained on {is_seen.sum():,} of these images, or on their patients. "
-            f"{effect}"
-        )
+        notes.append(f"The model was trained on {seen}. {effect}")
     chosen = images.subset(~is_seen) if unseen else images
     samples = score_samples(chosen, model)
     if unused := len(chosen) - len({sample.image for sample in samples}):
