@@ -113,3 +113,10 @@ def test_an_interrupted_run_resumes(marks, tmp_path, monkeypatch):
         mammograms.describe_marks(marks, tmp_path, pixel_mm=0.5)
     assert mammograms.describe_marks(marks, tmp_path, pixel_mm=0.5).status[0] == "ok"
     assert calls == [1, 3, 3]
+
+
+def test_a_negative_that_is_cropped_to_the_breast_is_refused():
+    cropped = (PLAIN + 0.2 * np.sin(X / 5) * (PLAIN > 0))[:, :200]
+    features(cropped)
+    with pytest.raises(InputError, match="white background"):
+        features(1 - cropped)

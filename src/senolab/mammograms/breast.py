@@ -98,10 +98,20 @@ def _on_grid(pixels: np.ndarray, size_mm: np.ndarray, name: object) -> np.ndarra
     return np.asarray(Image.fromarray(pixels).resize((width, height), Image.Resampling.HAMMING))
 
 
-def _largest_part(tissue: np.ndarray, name: object) -> np.ndarray:
-    """Labels and markers are left out, also where a thin line joins them to the breast."""
+def _has_white_background(tissue: np.ndarray) -> bool:
     border = np.concatenate([tissue[0], tissue[-1], tissue[:, 0], tissue[:, -1]])
     if (border > 0.9).mean() > 0.6 and (tissue > 0.9).mean() > 0.25:
+        return True
+    # Cropped close, the breast takes much of the border. But air is even, and dense tissue is not.
+    coarse = tissue[::2, ::2]
+    is_even = ndimage.morphological_gradient(coarse, 5) < 0.02
+    white, black = (is_even & (coarse > 0.9)).mean(), (is_even & (coarse < 0.1)).mean()
+    return bool(white > 0.1 and white > 2 * black)
+
+
+def _largest_part(tissue: np.ndarray, name: object) -> np.ndarray:
+    """Labels and markers are left out, also where a thin line joins them to the breast."""
+    if _has_white_background(tissue):
         raise InputError(f"{name} has a white background. Invert it, so that tissue is bright.")
     solid = ndimage.minimum_filter(smooth(tissue, 1) > _TISSUE_LEVEL, 11)
     parts, count = ndimage.label(solid)
