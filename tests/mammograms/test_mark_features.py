@@ -116,7 +116,7 @@ def test_an_interrupted_run_resumes(marks, tmp_path, monkeypatch):
 
 
 def test_a_negative_that_is_cropped_to_the_breast_is_refused():
-    cropped = (PLAIN + 0.2 * np.sin(X / 5) * (PLAIN > 0))[:, :200]
+    cropped = (PLAIN + 0.2 * np.sin(X / 5) * (PLAIN > 0))[:, :220]
     features(cropped)
     with pytest.raises(InputError, match="white background"):
         features(1 - cropped)

@@ -106,7 +106,10 @@ def _has_white_background(tissue: np.ndarray) -> bool:
     coarse = tissue[::2, ::2]
     is_even = ndimage.morphological_gradient(coarse, 5) < 0.02
     white, black = (is_even & (coarse > 0.9)).mean(), (is_even & (coarse < 0.1)).mean()
-    return bool(white > 0.1 and white > 2 * black)
+    # A narrow window makes a breast even and white too, but then the middle is bright.
+    height, width = coarse.shape
+    middle = coarse[height // 3 : -height // 3, width // 3 : -width // 3]
+    return bool(white > 0.1 and white > 2 * black and middle.mean() < coarse.mean())
 
 
 def _largest_part(tissue: np.ndarray, name: object) -> np.ndarray:
