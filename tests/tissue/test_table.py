@@ -1,12 +1,15 @@
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 from senolab import InputError, tissue
+from senolab.tissue import samples
 from senolab.tissue.classes import CARCINOMA, Classes
 from senolab.tissue.holding_out import held_out_rows, patients_of
 from senolab.tissue.masks import read_mask_key
 from senolab.tissue.table import TissueImage
+from senolab.tissue.training import _check_classes
 
 
 def test_labels_and_masks_mix_however_they_are_typed(table_of):
@@ -78,3 +81,40 @@ def test_no_patient_is_on_both_sides(seed):
     held_out, patients = np.array(held_out_rows(images)), np.array(patients_of(images))
     assert 0.1 < held_out.mean() < 0.6
     assert not set(patients[held_out]) & set(patients[~held_out])
+
+
+def classes_in(mask, values, classes):
+    return read_mask_key({"value": values, "class": classes}).read(mask).tolist()
+
+
+def test_what_is_transparent_in_a_mask_is_0(tmp_path):
+    red = np.array([[[255, 0, 0, 0], [255, 0, 0, 255]]], "u1")
+    Image.fromarray(red).save(mask := tmp_path / "mask.png")
+    assert classes_in(mask, ["0", "#ff0000"], ["none", "invasive"]) == [[1, 8]]
+
+
+def test_numbers_are_a_palettes_indices_unless_only_its_greys_fit(tmp_path):
+    indexed = Image.fromarray(np.array([[0, 1]], "u1"))
+    indexed.putpalette([255, 255, 255, 0, 0, 0])
+    indexed.save(mask := tmp_path / "mask.png")
+    assert classes_in(mask, [0, 1, 255], ["none", "invasive", ""]) == [[1, 8]]
+    assert classes_in(mask, [0, 255], ["none", "invasive"]) == [[8, 1]]
+
+
+def test_an_unlisted_value_of_a_64_bit_mask_is_named(tmp_path):
+    tifffile.imwrite(mask := tmp_path / "mask.tif", np.array([[0, 7]], np.int64))
+    with pytest.raises(InputError, match="holds 7"):
+        classes_in(mask, [0], ["none"])
+
+
+def test_a_new_image_of_a_patient_in_training_is_not_unseen(table_of, monkeypatch):
+    rows = [f"{n}.png,0.5,none,,{patient}," for n, patient in enumerate(["a", "", "A", "b", ""])]
+    images = tissue.read_tissue(*table_of(*rows))
+    monkeypatch.setattr(samples, "stamps_seen_by", lambda _: samples.stamps_of(images)[:2])
+    assert samples.of_seen_patients(images, None).tolist() == [True, True, True, False, False]
+
+
+def test_carcinoma_must_be_in_a_mask_and_not_only_in_the_classes(table_of, tmp_path):
+    Image.new("L", (256, 256), 1).save(tmp_path / "clear.png")
+    with pytest.raises(InputError, match="No image shows carcinoma"):
+        _check_classes(tissue.read_tissue(*table_of("0.png,0.5,,clear.png,,")))

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from senolab.cad.candidates import Candidates
+from senolab.cad.cells import patient_key
 from senolab.cad.clearance import Clearance
 from senolab.cad.evaluation import DETECTOR_ALONE, Froc, Rate, check_resamples, froc, parse_rates
-from senolab.cad.layout import Layout
+from senolab.cad.image_status import note_undescribed, undescribed_patients
+from senolab.cad.layout import Layout, fingerprints
 from senolab.cad.leaks import warn_of_leaks, with_patient_id
 from senolab.cad.methods import METHODS
 from senolab.cad.out_of_fold import folds_by_patient, score_out_of_fold
@@ -23,6 +25,7 @@ from senolab.metrics.bootstrap import RESAMPLES
 from senolab.metrics.froc import WINDOW, Window
 from senolab.seeds import check_seed
 from senolab.store.files import PathLike
+from senolab.store.table_writer import aligned_lines
 
 _STUDIES = {
     "by_candidate": "folds by candidate",
@@ -92,12 +95,11 @@ class CrossValidation:
         return [["method", *columns], *rows]
 
     def __repr__(self) -> str:
-        first, table = next(iter(self.methods.values())), self.table()
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        first = next(iter(self.methods.values()))
         lines = [f"{first.counted}; {self.fold.max()} folds by patient"]
         lines += [f"test: {result.counted}" for result in list(self.test.values())[:1]]
         lines.append(f"{first.area_title}, with 95% intervals:")
-        lines += ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+        lines += aligned_lines(self.table())
         if first.detector_alone:
             lines.append(f"{first.name}: {first.detector_alone.verdict}")
         if self.clearance:
@@ -201,14 +203,27 @@ def _choose(method: str | Iterable[str], candidates: Candidates) -> list[Method]
 def _arranged_test(
     test: Candidates, candidates: Candidates, layout: Layout, settings: Settings
 ) -> Candidates:
-    if len(shared := np.intersect1d(test.patient, candidates.patient)):
+    keys = {patient_key(patient) for patient in np.unique(candidates.patient).tolist()}
+    patients = np.unique(test.patient)
+    if shared := [patient for patient in patients.tolist() if patient_key(patient) in keys]:
         raise InputError(
             f"{test.source} and {candidates.source} share {len(shared):,} patient(s): "
             f"{name_some(shared, 3)}. Remove them from one table or, if they are different "
-            "people, give them different ids."
+            "people, give them ids that differ in more than case, spaces or leading zeros."
         )
     truths_of([test], settings.level)
-    return layout.arrange(test)
+    arranged = layout.arrange(test)
+    # Patients whose features are all blank look alike, and need not be the same.
+    has_values = np.isin(patients, test.patient[~np.isnan(arranged.features).all(axis=1)])
+    is_copy = np.isin(fingerprints(arranged), fingerprints(candidates)) & has_values
+    if is_copy.any():
+        raise InputError(
+            f"{is_copy.sum():,} patient(s) of {test.source} are in {candidates.source} under "
+            f"other ids, with the very same features: {name_some(patients[is_copy], 3)}. Remove "
+            "them from one table."
+        )
+    note_undescribed(undescribed_patients(test), test.source)
+    return arranged
 
 
 def _areas(results: dict[str, Froc]) -> dict[str, str]:

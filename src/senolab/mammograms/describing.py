@@ -10,11 +10,12 @@ import numpy as np
 from senolab import __version__
 from senolab.cad.candidates import NIPPLE, Candidates, Columns
 from senolab.cad.image_list import ImageList
+from senolab.cad.image_status import IMAGE_STATUS, OK
 from senolab.cad.match_checks import HIGHEST_FRACTION
-from senolab.cad.reading import IMAGE_STATUS, read_candidates
+from senolab.cad.reading import read_candidates
 from senolab.errors import InputError, name_some, notify
 from senolab.mammograms.folder import ImageFolder
-from senolab.mammograms.patient import OK, Shot, describe_patient, feature_names
+from senolab.mammograms.patient import Shot, describe_patient, feature_names
 from senolab.mammograms.reading import read_header
 from senolab.progress import track
 from senolab.store.cache import content_key
@@ -84,7 +85,8 @@ def describe_marks(
         raise InputError(
             f"{pixel_mm:g} is no size of a pixel. Give it in mm, as in --pixel-mm 0.07."
         )
-    folder, table = ImageFolder(images), read_candidates(marks, image_list, columns=columns)
+    table = read_candidates(marks, image_list, columns=columns)
+    folder = ImageFolder(images, (table.image_list or table).patient.tolist())
     _check_positions(table)
     patients = list(_shots_by_patient(table, folder, pixel_mm))
     shots = [shot for shots in patients for shot in shots if len(shot.rows)]

@@ -4,17 +4,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 
 import numpy as np
-from scipy.stats import rankdata
 
 from senolab.errors import InputError
 from senolab.metrics.agreement import Agreement, agreement
 from senolab.metrics.bootstrap import FEW_PATIENTS, Metric, patient_draws
+from senolab.metrics.roc import roc_area
 from senolab.models.loading import as_model
 from senolab.models.model import Model
 from senolab.seeds import check_seed
 from senolab.store.files import PathLike
 from senolab.tissue.classes import Classes
-from senolab.tissue.samples import Sample, score_samples, stamps_of, stamps_seen_by
+from senolab.tissue.samples import Sample, of_seen_patients, score_samples
 from senolab.tissue.table import TissueSet
 
 METRICS = {
@@ -89,16 +89,17 @@ class TissueEvaluation:
 def evaluate(
     images: TissueSet, model: Model | PathLike = "tissue", *, unseen: bool = False, seed: int = 0
 ) -> TissueEvaluation:
-    """Judge any cellularity model. `unseen` leaves out the images that it was trained on."""
+    """Judge any cellularity model. `unseen` leaves out the patients that it was trained on."""
     check_seed(seed)
     model = as_model(model)
     notes = [model.caveat] if model.caveat else []
-    is_seen = np.isin(stamps_of(images), stamps_seen_by(model))
+    is_seen = of_seen_patients(images, model)
     if unseen and is_seen.all():
-        raise InputError("The model was trained on all of these images. Give others.")
+        raise InputError("The model was trained on all of these images or patients. Give others.")
     if is_seen.any():
+        seen = f"{is_seen.sum():,} of these images, or on others of their patients"
         effect = "They were left out." if unseen else "The figures flatter it; see --unseen."
-        notes.append(f"The model was trained on {is_seen.sum():,} of these images. {effect}")
+        notes.append(f"The model was trained on {seen}. {effect}")
     chosen = images.subset(~is_seen) if unseen else images
     samples = score_samples(chosen, model)
     if unused := len(chosen) - len({sample.image for sample in samples}):
@@ -123,10 +124,10 @@ def _source_result(samples: list[Sample], seed: int) -> SourceResult:
     ]
     clear = [one for one in samples if one.has_carcinoma is False]
     measures = {
-        "carcinoma_auc": (labelled, lambda x: (x.has_carcinoma, x.score.raw_percent), _auc),
+        "carcinoma_auc": (labelled, lambda x: (x.has_carcinoma, x.score.raw_percent), roc_area),
         "false_cellularity_percent": (clear, lambda x: (x.score.percent, 1), _ratio),
         "kept_percent": (carcinomas, _kept, _ratio),
-        "in_situ_auc": (of_one_kind, _in_situ, _auc),
+        "in_situ_auc": (of_one_kind, _in_situ, roc_area),
         "coverage_percent": (masked, _covered, _ratio),
         "width_percent": (
             masked,
@@ -167,13 +168,6 @@ def _covered(sample: Sample) -> tuple[float, float]:
 
 def _ratio(above: np.ndarray, below: np.ndarray) -> float:
     return above.sum() / below.sum() if below.any() else np.nan
-
-
-def _auc(positive: np.ndarray, scores: np.ndarray) -> float:
-    hits, others = positive.sum(), len(positive) - positive.sum()
-    if not hits * others:
-        return np.nan
-    return (rankdata(scores) @ positive - hits * (hits + 1) / 2) / (hits * others)
 
 
 def _resampled(

@@ -15,13 +15,14 @@ from senolab.seeds import check_seed
 from senolab.store.checkpoints import resumable
 from senolab.store.files import PathLike
 from senolab.store.model_file import Arrays
+from senolab.threads import in_threads
 from senolab.tissue.classes import CARCINOMA, Classes
 from senolab.tissue.crops import Crops
 from senolab.tissue.finishing import finish
 from senolab.tissue.guide import GUIDE
 from senolab.tissue.holding_out import held_out_rows
 from senolab.tissue.lessons import write_lessons
-from senolab.tissue.samples import stamps_of, stamps_seen_by
+from senolab.tissue.samples import of_seen_patients, stamps_of
 from senolab.tissue.table import TissueSet
 
 STEPS, FINE_TUNING_STEPS, MAX_STEPS = 2000, 200, 1_000_000
@@ -65,7 +66,7 @@ def train(
         assert checkpoints.folder is not None
         crops = Crops(write_lessons(learned, guide, checkpoints.folder))
         found = descend(first_weights, crops, steps, seed, device, checkpoints.folder / "state")
-        unseen = images.subset(is_held_out & ~np.isin(stamps, stamps_seen_by(earlier)))
+        unseen = images.subset(is_held_out & ~of_seen_patients(images, earlier))
         return finish(quantise(found), learned, unseen, earlier, seed)
 
 
@@ -84,8 +85,10 @@ def _meanings(images: TissueSet) -> list[object]:
 
 def _check_classes(images: TissueSet) -> None:
     present = {one.label for one in images.images}
-    if images.mask_key and Classes.UNKNOWN in present:
-        present |= set(images.mask_key.classes.values())
+    if images.mask_key:
+        masks = [one.mask for one in images.images if one.mask]
+        for mask in in_threads(images.mask_key.read, masks):
+            present.update(map(Classes, np.unique(mask).tolist()))
     present.discard(Classes.UNKNOWN)
     if not any(classes in CARCINOMA for classes in present):
         raise InputError(

@@ -1,7 +1,6 @@
 """Finding images on disk, by the names that tables give them or by folder."""
 
 import os
-import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -9,7 +8,11 @@ from pathlib import Path, PurePosixPath
 
 from senolab.errors import InputError
 from senolab.store.files import PathLike
+from senolab.store.ids import counting_order
 from senolab.store.images import IMAGE_SUFFIXES
+
+MAP_ENDING = ".map.png"
+"""Of the pictures that `--maps` writes. In a folder of images they are passed over."""
 
 
 def name_parts(name: str) -> tuple[str, ...]:
@@ -61,17 +64,14 @@ def list_images(places: Iterable[PathLike]) -> list[Path]:
             visible = (
                 p for p in place.rglob("*") if "/." not in f"/{p.relative_to(place).as_posix()}"
             )
-            inside = sorted(filter(_is_image, visible), key=_counting_order)
+            found = (p for p in visible if _is_image(p) and not p.name.endswith(MAP_ENDING))
+            inside = sorted(found, key=counting_order)
         if not inside:
             raise InputError(f"{place} holds no images ({', '.join(IMAGE_SUFFIXES)}).")
         images += inside
     if not any(image.exists() for image in images):
         raise InputError(f"{images[0] if images else 'An image'} does not exist. Check the path.")
     return list(dict.fromkeys(images))
-
-
-def _counting_order(path: Path) -> str:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), str(path))
 
 
 def relative_name(image: Path, table: PathLike) -> str:
