@@ -1,6 +1,8 @@
+import msgspec
 import pytest
 import shapely
 
+from senolab.cases.changes import Action
 from senolab.cases.results_folder import Case, Run, SlideEntry
 from senolab.cases.reviewed_case import ReviewedCase
 from senolab.cases.stored_map import write_slide_map
@@ -175,7 +177,7 @@ def test_an_edit_does_not_split_a_bed_at_a_cleft_but_a_cut_does(case_of):
 def test_a_call_that_a_region_would_overrule_is_refused(case_of):
     case, around = case_of(TUMOUR), [(500, 500), (4500, 500), (4500, 2500), (500, 2500)]
     do(case, kind="set", slide=0, points=around, percent=0)
-    with pytest.raises(InputError, match="set to 0%"):
+    with pytest.raises(InputError, match="would not count"):
         do(case, kind="call", slide=0, call="invasive", at=foci_of(case)[0].centre_px)
 
 
@@ -211,7 +213,7 @@ def test_a_focus_outside_her_own_bed_cannot_be_confirmed(case_of):
     case = case_of(TWO_FOCI)
     do(case, kind="bed", slide=0, mode="replace", points=corners(disc(1000, 2000, 500)))
     outside = max(focus.centre_px for focus in foci_of(case))
-    with pytest.raises(InputError, match="Extend the bed"):
+    with pytest.raises(InputError, match="would not count"):
         do(case, kind="call", slide=0, call="accept", at=outside)
 
 
@@ -259,3 +261,33 @@ def test_nothing_that_a_sign_off_overrules_passes_for_its_result(case_of):
     do(case, kind="sign-off", not_evaluable="Wrong patient")
     bed, node = slide_findings(case, case.result())
     assert (list(bed.measurements), node.deposits) == (["area_mm2"], [])
+
+
+def test_calls_on_ducts_keep_all_the_invasion_that_she_set(case_of):
+    ducts = [(disc(x, 2000, 300), Layer.INVASIVE, 60) for x in (1000, 4500, 5500)]
+    case, region = case_of(ducts), shapely.box(1500, 1900, 4900, 2100)
+    do(case, kind="set", slide=0, points=corners(region), percent=50)
+    centres = sorted(focus.centre_px for focus in foci_of(case))
+    for at, call in zip(centres, ("in_situ", "in_situ", "benign"), strict=True):
+        do(case, kind="call", slide=0, call=call, at=at)
+    assert case.corrected()[0].regions[0].area.area == pytest.approx(region.area, rel=0.02)
+
+
+@pytest.mark.parametrize("asked", [{"kind": "exclude"}, {"kind": "bed", "mode": "remove"}])
+def test_a_focus_that_she_took_out_cannot_be_confirmed(case_of, asked):
+    case = case_of(TWO_FOCI)
+    before = do(case, slide=0, points=corners(disc(5000, 2000, 900)), **asked)
+    with pytest.raises(InputError, match="would not count"):
+        do(case, kind="call", slide=0, call="invasive", at=max(f.centre_px for f in foci_of(case)))
+    assert case_row(case.result()) == before
+
+
+def test_one_excluded_field_leaves_a_micrometastasis(case_of):
+    case = case_of(TUMOUR, [(disc(2944, 1920, 230), Layer.INVASIVE, 80)])
+    assert do(case, kind="exclude", slide=1, field=[11, 7])["largest_metastasis_mm"] > 0.4
+
+
+def test_a_call_on_a_focus_of_very_many_holes_can_be_read_back():
+    rings = [corners(shapely.box(3 * n, 0, 3 * n + 1, 1)) for n in range(1200)]
+    asked = {"kind": "call", "slide": "s", "call": "accept", "at": [0, 0], "rings": rings}
+    assert len(msgspec.convert(asked, Action).rings) == 1200

@@ -192,9 +192,11 @@ def test_an_archived_slide_keeps_its_result_when_listed_again_or_after_another_m
         workflows.run_cohort(later | {"case": ["P1"]}, out, add=True)
 
 
-def test_a_numbered_block_stays_with_the_case_of_its_folder(tmp_path):
+def test_a_name_and_a_folder_that_give_two_cases_need_a_pattern(tmp_path):
     findings = {"case": ["1", "2", "12"], "positive_nodes": [0, 3, 1]}
-    rows = listed(tmp_path, ["12/1_HE.svs", "12/2_HE.svs"], findings=findings).rows
+    with pytest.raises(InputError, match="could be of case '12' or '1'"):
+        listed(tmp_path, ["12/1_HE.svs", "12/2_HE.svs"], findings=findings)
+    rows = listed(tmp_path, [], findings=findings, pattern="{case}/*").rows
     assert [row["case"] for row in rows] == ["12", "12"]
 
 

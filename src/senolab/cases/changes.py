@@ -98,6 +98,7 @@ class CallFocus(OnSlide, frozen=True, kw_only=True, tag="call"):
 
     call: Literal["accept", "benign", "in_situ", "invasive"]
     at: tuple[int, int]
+    rings: list[list[tuple[float, float]]] | None = None  # ours, so past a drawing's limits
 
     def __str__(self) -> str:
         return _CALLS[self.call]

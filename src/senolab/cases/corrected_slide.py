@@ -228,10 +228,9 @@ class CorrectedSlide:
         if self.overall_percent is None:
             return parts
         # Her own number says how much carcinoma there is, and not of which kind.
-        carcinoma = parts.percent * parts.area_mm2
-        in_situ = parts.in_situ_percent @ carcinoma / (carcinoma.sum() or 1)
-        own = BedParts.of_regions(parts.area_mm2.tolist(), [self.overall_percent] * len(carcinoma))
-        in_situ = np.full(len(carcinoma), in_situ)
+        count = len(parts.percent)
+        own = BedParts.of_regions(parts.area_mm2.tolist(), [self.overall_percent] * count)
+        in_situ = np.full(count, parts.pooled_in_situ_percent)
         return replace(own, in_situ_percent=in_situ, benign_percent=parts.benign_percent)
 
     @cached_property
@@ -245,11 +244,6 @@ class CorrectedSlide:
             for call, _ in self.latest_calls
         )
         return was_set or holds_tumour(self.amounts, self.original.model.uncertainty)
-
-    @property
-    def has_marked_invasion(self) -> bool:
-        was_called = any(call.call == "invasive" for call, _ in self.latest_calls)
-        return was_called or any(region.percent for region in self.regions)
 
     @cached_property
     def standing_places(self) -> list[Place]:

@@ -135,8 +135,7 @@ def _is_in_situ_alone(slide: CorrectedSlide) -> bool:
     if not proposal.is_in_situ_alone or any(region.percent for region in slide.regions):
         return False
     # She may have drawn the bed elsewhere, around tumour that the model missed.
-    in_situ_percent = parts.in_situ_percent @ carcinoma / (carcinoma.sum() or 1)
-    return not slide.is_bed_edited or bool(in_situ_percent > 100 * (1 - INVASIVE_SHARE))
+    return not slide.is_bed_edited or parts.pooled_in_situ_percent > 100 * (1 - INVASIVE_SHARE)
 
 
 def _size_of(slides: Sequence[CorrectedSlide]) -> BedSize | None:
@@ -159,11 +158,16 @@ def slide_bed_size(slide: CorrectedSlide) -> BedSize:
 
 def _separate_beds(slide: CorrectedSlide) -> list[Area]:
     """Parts that only a cleft in the tissue keeps apart are one bed, as they are in a proposal."""
-    first = slide.original
-    pieces = first.tissue.pieces if first.tissue else ()
-    clefts = [((first.bed & piece).convex_hull - piece).buffer(_OVERLAP_PX) for piece in pieces]
-    joined = shapely.get_parts(shapely.union_all([slide.bed, *clefts]))
-    return [bed for part in joined if not (bed := areal(part & slide.bed)).is_empty]
+    parts, tissue = shapely.get_parts(slide.bed), slide.original.tissue
+    if len(parts) < 2 or not (tissue and tissue.pieces):
+        return list(parts)
+    owners = shapely.STRtree(tissue.pieces).nearest(shapely.point_on_surface(parts))
+    beds = []
+    for number in set(owners.tolist()):
+        own = shapely.union_all(parts[owners == number])
+        clefts = (own.convex_hull - tissue.pieces[number]).buffer(_OVERLAP_PX)
+        beds += [areal(joined & own) for joined in shapely.get_parts(own | clefts)]
+    return [bed for bed in beds if not bed.is_empty]
 
 
 def _may_go_on(slide: CorrectedSlide) -> bool:

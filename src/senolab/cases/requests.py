@@ -10,12 +10,13 @@ import shapely
 from senolab.cases.changes import Action, DrawBed, OnSlide
 from senolab.cases.corrected_slide import CorrectedSlide
 from senolab.cases.readers import tidy_name
+from senolab.cases.survey import confirmed
 from senolab.cases.wording import in_words
 from senolab.errors import InputError
 from senolab.maps.foci import Focus
-from senolab.maps.slide_map import BedOrigin, Role
+from senolab.maps.slide_map import Role
 
-_NEARLY_ALL = 0.9
+_LEAST_COUNTED = 0.1
 
 
 class Conflict(InputError):
@@ -74,14 +75,16 @@ def check_drawing(action: OnSlide, slide: CorrectedSlide) -> None:
         raise InputError("That lies outside the bed, and so does not count. Add it to the bed.")
 
 
-def check_call(call: str, focus: Focus, slide: CorrectedSlide) -> None:
-    """Refuse to confirm tumour where that could change nothing, since her own drawing holds."""
-    emptied = shapely.union_all([region.area for region in slide.regions if region.percent == 0])
-    if call != "benign" and (emptied & focus.hull).area > _NEARLY_ALL * focus.hull.area:
+def check_call(call: str, focus: Focus, after: CorrectedSlide) -> None:
+    """Refuse to confirm tumour that would still not count, since her own entries hold."""
+    if call == "benign" or (after.role == Role.BED and not confirmed(focus, call).is_invasive):
+        return
+    if after.role == Role.BED and after.overall_percent == 0:
+        raise InputError("This slide's overall cellularity is set to 0%. Clear that first.")
+    counted = [after.uncovered, *(region.area for region in after.regions if region.percent)]
+    share = shapely.area(shapely.intersection(counted, focus.hull)).sum() / focus.hull.area
+    if share < _LEAST_COUNTED and not shapely.intersects_xy(counted, *focus.centre_px).any():
         raise InputError(
-            "This focus lies where the cellularity was set to 0%. Set another there, or undo that."
+            "This focus would not count: it lies outside the bed as you drew it, or in a region "
+            "that is excluded or at 0%. Change that first."
         )
-    is_invasive = call == "invasive" or (call == "accept" and focus.is_invasive)
-    is_drawn = slide.role == Role.BED and slide.is_bed_edited and slide.origin == BedOrigin.OUTLINE
-    if is_invasive and is_drawn and not slide.bed.intersects(focus.hull):
-        raise InputError("This focus lies outside the bed as you drew it. Extend the bed first.")

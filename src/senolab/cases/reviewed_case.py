@@ -141,6 +141,9 @@ class ReviewedCase:
         kept_as = None
         try:
             self._result([*self.changes, change])  # a change that cannot be applied is not kept
+            if slide and isinstance(action, CallFocus):
+                after = slide.corrected([*self.standing, change])
+                check_call(action.call, slide.survey(after.role).focus_at(action.at), after)
             if (kept_as := self._log.add(change, now.revision)) is None:
                 raise Conflict
         finally:
@@ -175,11 +178,10 @@ class ReviewedCase:
             raise InputError("A blind reading has no map to correct. Give your own cellularity.")
         if isinstance(action, CallFocus):
             survey = slide.survey(corrected.role)
-            focus = next((one for one in survey.foci if one.centre_px == action.at), None)
-            if focus is None:
-                raise InputError("This slide has no such focus. Reload the page.")
-            check_call(action.call, focus, corrected)
-            rings = [ring.round(1).tolist() for ring in rings_of(survey.area_of(focus))]
+            rings = [
+                ring.round(1).tolist()
+                for ring in rings_of(survey.area_of(survey.focus_at(action.at)))
+            ]
             return structs.replace(action, rings=rings, field=None, points=None)
         if isinstance(action, OnSlide):
             action = action.on_grid(slide.original.field_px)

@@ -16,6 +16,7 @@ from senolab.cases.changes import (
     SetRole,
 )
 from senolab.cases.corrected_slide import CorrectedSlide, RedrawnBed, redraw
+from senolab.cases.own_regions import deposits_of, tumour_to_keep
 from senolab.cases.results_folder import Identity
 from senolab.cases.review_log import ReviewLog
 from senolab.cases.survey import Survey
@@ -116,22 +117,22 @@ class ReviewedSlide:
 
     def _with_regions(self, own: _Own) -> CorrectedSlide:
         survey, regions = self.survey(own.role), own.regions
-        stranded = survey.stranded(own.calls, regions)
-        bed_key = own.role, _ids(own.beds), stranded.wkb
+        marked = tumour_to_keep(survey, own.calls, regions)
+        bed_key = own.role, _ids(own.beds), marked.wkb
         start = bed_key, _ids(own.calls)
         steps = [(start, _ids(regions[:count])) for count in range(len(regions) + 1)]
         before = self._steps.get(((bed_key, _ids(own.calls[:-1])), _ids(regions)))
         if own.calls and before and steps[-1] not in self._steps:
-            quick = before.with_one_more_call(own.calls[-1], survey.after(own.calls, stranded))
+            quick = before.with_one_more_call(own.calls[-1], survey.after(own.calls, marked))
             if quick:
                 self._steps[steps[-1]] = quick
         done = max((count for count, step in enumerate(steps) if step in self._steps), default=0)
-        slide = self._steps.get(steps[done]) or self._start(own, survey.after(own.calls, stranded))
+        slide = self._steps.get(steps[done]) or self._start(own, survey.after(own.calls, marked))
         self._steps[steps[done]] = slide
         for change, step in zip(regions[done:], steps[done + 1 :], strict=True):
             slide = self._steps[step] = slide.with_region(change)
         if own.role == Role.NODE and (slide.regions or slide.is_bed_edited):
-            return replace(slide, deposits=survey.deposits(slide))
+            return replace(slide, deposits=deposits_of(survey, slide))
         return slide
 
     def _bed(self, shown: SlideMap, beds: list[Change]) -> RedrawnBed:

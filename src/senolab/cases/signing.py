@@ -112,10 +112,10 @@ def _check(now: CaseResult, asked: SignOff, outcome: Outcome) -> None:
 
 def changes_since(earlier: SignOff, now: CaseResult) -> tuple[str, ...]:
     """How the case differs from what was signed."""
-    found = []
+    found, findings = [], without_overruled(now, earlier).findings
     for name in FINDINGS if earlier.signed else ():
         assert earlier.signed
-        then, value = earlier.signed.findings.get(name), now.findings[name]
+        then, value = earlier.signed.findings.get(name), findings[name]
         if then != value:
             texts = value_text(name, then), value_text(name, value)
             found.append(f"{LABELS[name].capitalize()}: signed as {texts[0]}, now {texts[1]}.")

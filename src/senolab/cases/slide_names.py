@@ -104,9 +104,16 @@ def _guessed(path: PurePosixPath, known: Mapping[str, str]) -> Parts:
     stem, folders = path.name, path.parent.parts[::-1]
     starts = [stem[: gap.start()] for gap in re.finditer(r"[\s_.-]", stem)]
     is_block = _ONLY_A_BLOCK.fullmatch(_ANY_WORD.sub("", stem).strip(_GAPS))
-    # `12/1_HE` is of case 12, even where there is a case 1.
-    texts = (*folders, stem, *starts[::-1]) if is_block else (stem, *starts[::-1], *folders)
-    case = next((text for text in texts if _key(text) in known), "")
+    by_name, by_folder = (
+        next((text for text in texts if _key(text) in known), "")
+        for texts in ((stem, *starts[::-1]), folders)
+    )
+    if is_block and by_name and by_folder and _key(by_name) != _key(by_folder):
+        raise InputError(
+            f"{path} could be of case {by_folder!r} or {by_name!r}. Say which with "
+            "--pattern '{case}/*' or --pattern '{case}_{block}'."
+        )
+    case = by_name or by_folder
     if not case:
         own = (name for name in folders if _has_digit(name) and _role_in(name) == Role.BED)
         folder = next(own, "")

@@ -7,20 +7,19 @@ import numpy as np
 import shapely
 from cachetools import LRUCache
 
-from senolab.cases.changes import CallFocus, Change, OnSlide, gives_tumour
-from senolab.cases.corrected_slide import CorrectedSlide, fields_within
+from senolab.cases.changes import CallFocus, Change
+from senolab.cases.corrected_slide import fields_within
+from senolab.errors import InputError
 from senolab.maps.fields import unscored_fields
-from senolab.maps.foci import Focus, Place, find_foci, places_of
+from senolab.maps.foci import MARGIN_UM, Focus, Place, find_foci, marked_foci, places_of
 from senolab.maps.mapping import surveyed
-from senolab.maps.proposal import propose_bed
+from senolab.maps.proposal import Proposal, propose_bed
 from senolab.maps.slide_map import Role, SlideMap
 from senolab.slides.shapes import Area, areal
 from senolab.slides.tiling import square, tile
 
 _DOUBTFUL_SHOWN, _FEWEST_SHOWN = 8, 3
 _BEDS_KEPT = 200
-_MARGIN_UM = 100
-"""Half the gap that parts two foci."""
 
 
 class Survey:
@@ -63,24 +62,32 @@ class Survey:
     def shown(self) -> list[Focus]:
         return self.foci[: sum(focus.is_convincing for focus in self.foci) + _DOUBTFUL_SHOWN]
 
+    def focus_at(self, centre_px: tuple[int, int]) -> Focus:
+        for focus in self.foci:
+            if focus.centre_px == centre_px:
+                return focus
+        raise InputError("This slide has no such focus. Reload the page.")
+
     def area_of(self, focus: Focus) -> Area:
         """What a call on a focus covers: itself with a margin, less what belongs to others."""
-        area = focus.hull.buffer(_MARGIN_UM / self.map.slide.mpp, quad_segs=2)
+        area = focus.hull.buffer(MARGIN_UM / self.map.slide.mpp, quad_segs=2)
         others = [
             one.outline for one in self.foci if one is not focus and area.intersects(one.hull)
         ]
         return areal(area - shapely.union_all(others)) if others else area
 
-    def after(self, calls: list[Change], stranded: Area) -> SlideMap:
-        """The map with its proposal and places as the calls leave them. Scores stay the model's."""
+    def after(self, calls: list[Change], marked: Area) -> SlideMap:
+        """The map with its proposal and places as the calls leave them. Scores stay the model's.
+
+        The proposal takes in the tumour that she has `marked`.
+        """
         shown = self.map
         if not calls or shown.role == Role.OTHER or (shown.role == Role.BED and shown.outline):
             return shown
-        foci, mpp = self._called(calls), shown.slide.mpp
+        foci, mpp = self.called(calls), shown.slide.mpp
         if shown.role == Role.NODE:
             return replace(shown, places=_places(foci, mpp))
-        hers = [Focus.marked(part, mpp) for part in _parts(stranded)]
-        proposal = propose_bed(foci + hers, self._pieces, mpp)
+        proposal = self._proposal(foci, marked)
         bed = proposal.bed if proposal else shapely.Polygon()
         places = _places([focus for focus in foci if not bed.intersects(focus.hull)], mpp)
         if not shown.tissue:
@@ -89,52 +96,19 @@ class Survey:
             self._latest = replace(shown, bed=bed, fields=_recut(self._latest, bed))
         return replace(self._latest, proposal=proposal, places=places)
 
-    def stranded(self, calls: list[Change], regions: list[Change]) -> Area:
-        """The tumour that she has set, and that later calls would leave outside a proposed bed."""
-        lost: Area = shapely.Polygon()
-        if not (self.map.tissue and calls and any(map(gives_tumour, regions))):
-            return lost
-        bed = self._bed_after(calls)
-        for change in regions:
-            assert isinstance(change.action, OnSlide)
-            if not bed.covers(area := change.action.area(self.map.field_px)):
-                bed_then = self._bed_after([call for call in calls if call.id < change.id])
-                left_out = areal(area & bed_then) - bed
-                lost = areal(lost | left_out if gives_tumour(change) else lost - area)
-        return lost
-
-    def deposits(self, node: CorrectedSlide) -> tuple[Place, ...]:
-        """Those of the model's that she has not cleared, and those that she has drawn."""
-        mpp = self.map.slide.mpp
-        areas = [region.area for region in node.regions if not region.percent]
-        if node.is_bed_edited:
-            areas.append(self.map.slide.area - node.bed)
-        cleared = shapely.union_all(areas)
-        # The model draws a deposit wider than a hand does. A fold across one leaves it standing.
-        with_rim = cleared.buffer(2 * _MARGIN_UM / mpp)
-        foci = [
-            focus
-            for focus in self._called(list(node.calls))
-            if focus.is_convincing
-            and not (
-                shapely.contains_xy(cleared, *focus.centre_px) and with_rim.covers(focus.outline)
-            )
-        ]
-        drawn = shapely.union_all([region.area for region in node.regions if region.percent])
-        apart = [focus for focus in foci if not drawn.intersects(focus.hull)]
-        met = [focus.hull for focus in foci if drawn.intersects(focus.hull)]
-        joined = shapely.union_all([drawn, *met])
-        return _places([Focus.marked(part, mpp) for part in _parts(joined)] + apart, mpp)
-
-    def _bed_after(self, calls: list[Change]) -> Area:
-        """By the calls alone."""
-        key = tuple((call.at, call.call) for call in _actions(calls))
+    def bed_after(self, calls: list[Change], marked: Area) -> Area:
+        """As `after` would propose it, without cutting its fields."""
+        key = marked.wkb, *((call.at, call.call) for call in _actions(calls))
         if key not in self._beds:
-            proposal = propose_bed(self._called(calls), self._pieces, self.map.slide.mpp)
+            proposal = self._proposal(self.called(calls), marked)
             self._beds[key] = proposal.bed if proposal else shapely.Polygon()
         return self._beds[key]
 
-    def _called(self, calls: list[Change]) -> list[Focus]:
+    def _proposal(self, foci: list[Focus], marked: Area) -> Proposal | None:
+        mpp = self.map.slide.mpp
+        return propose_bed(foci + marked_foci(marked, mpp), self._pieces, mpp)
+
+    def called(self, calls: list[Change]) -> list[Focus]:
         """A call also holds for the foci that a later run finds within its outline."""
         latest: dict[int, str] = {}
         centres = shapely.points([focus.centre_px for focus in self.foci]) if self.foci else []
@@ -146,7 +120,7 @@ class Survey:
                 within = shapely.contains(call.area(self.map.field_px), centres)
                 latest |= dict.fromkeys(within.nonzero()[0].tolist(), call.call)
         return [
-            _confirmed(focus, latest[number]) if number in latest else focus
+            confirmed(focus, latest[number]) if number in latest else focus
             for number, focus in enumerate(self.foci)
             if latest.get(number) != "benign"
         ]
@@ -154,11 +128,6 @@ class Survey:
 
 def _actions(calls: list[Change]) -> list[CallFocus]:
     return [change.action for change in calls if isinstance(change.action, CallFocus)]
-
-
-def _parts(area: Area) -> list[Area]:
-    """Without the slivers that cutting leaves."""
-    return [part for part in shapely.get_parts(area) if part.area >= 1]
 
 
 def _recut(earlier: SlideMap, bed: Area) -> np.ndarray:
@@ -178,7 +147,7 @@ def _recut(earlier: SlideMap, bed: Area) -> np.ndarray:
     return fields_within(wanted, tiling, earlier, [], rest_is_empty=True)
 
 
-def _confirmed(focus: Focus, call: str) -> Focus:
+def confirmed(focus: Focus, call: str) -> Focus:
     invasive_mm2 = {"invasive": focus.area_mm2, "in_situ": 0}.get(call, focus.invasive_mm2)
     return replace(focus, invasive_mm2=invasive_mm2, is_confirmed=True)
 

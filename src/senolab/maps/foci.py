@@ -18,7 +18,8 @@ from senolab.slides.shapes import Area, outline_of
 
 _CELLS = 8
 _MARKED_PERCENT = 20
-_LINKED_UM = 200
+MARGIN_UM = 100
+"""Half the gap that parts two foci."""
 _PLAIN_MM2 = 0.02
 INVASIVE_SHARE, _INVASIVE_MM2 = 0.25, 0.15
 
@@ -52,13 +53,6 @@ class Focus:
     evidence: float
     footprint: Footprint | None = field(default=None, compare=False)
     is_confirmed: bool = False
-
-    @classmethod
-    def marked(cls, area: Area, mpp: float) -> Self:
-        """Invasive tumour that a pathologist has drawn herself."""
-        area_mm2, point = area.area * (mpp / 1000) ** 2, area.representative_point()
-        centre = round(point.x), round(point.y)
-        return cls(area.convex_hull, centre, area_mm2, area_mm2, area_mm2, 0, is_confirmed=True)
 
     @property
     def outline(self) -> Area:
@@ -126,7 +120,7 @@ def find_foci(
     marked = grid.spread(fields, clearance(amounts["percent"], uncertainty) > LEAST_CLEARANCE)
     # Tumour that lies thinly over a whole field is marked where it is thickest.
     marked &= (tumour > 0) & (tumour >= np.minimum(_MARKED_PERCENT, grid.field_peaks(tumour)))
-    link = 2 * round(_LINKED_UM / 2 / (grid.cell_px * mpp)) + 1
+    link = 2 * round(MARGIN_UM / (grid.cell_px * mpp)) + 1
     labels = ndimage.label(ndimage.maximum_filter(marked, link))[0]
     to_mm2, foci = (grid.cell_px * mpp / 1000) ** 2 / 100, []
     for box, near in _by_piece(labels, marked, grid.numbered(pieces)):
@@ -147,6 +141,16 @@ def find_foci(
             )
         )
     return sorted(foci, key=lambda focus: -focus.confidence)
+
+
+def marked_foci(area: Area, mpp: float) -> list[Focus]:
+    """Invasive tumour that a pathologist has drawn herself, without the slivers of cutting."""
+    foci = []
+    for part in (part for part in shapely.get_parts(area) if part.area >= 1):
+        mm2, point = part.area * (mpp / 1000) ** 2, part.representative_point()
+        centre = round(point.x), round(point.y)
+        foci.append(Focus(part.convex_hull, centre, mm2, mm2, mm2, 0, is_confirmed=True))
+    return foci
 
 
 def _by_piece(

@@ -63,6 +63,12 @@ class BedParts:
     benign_percent: np.ndarray
     is_set: np.ndarray
 
+    @property
+    def pooled_in_situ_percent(self) -> float:
+        """Of all the carcinoma, and 0 where there is none."""
+        carcinoma = self.percent * self.area_mm2
+        return float(self.in_situ_percent @ carcinoma / (carcinoma.sum() or 1))
+
     @classmethod
     def of_fields(cls, amounts: np.ndarray, field_mm2: float) -> Self:
         percent, unknown = amounts["percent"], np.full(len(amounts), np.nan)

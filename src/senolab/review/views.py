@@ -87,7 +87,9 @@ def _slides(file: ReviewedCase) -> list[Json]:
 
 def _warning_against_no_tumour(file: ReviewedCase, result: CaseResult) -> str:
     beds = [slide for slide in file.corrected().values() if slide.role == Role.BED]
-    if any(slide.has_marked_invasion for slide in beds):
+    calls = {call.call for slide in beds for call, _ in slide.latest_calls}
+    is_accepted = "accept" in calls and not result.proposed.is_in_situ_alone
+    if is_accepted or "invasive" in calls or any(r.percent for bed in beds for r in bed.regions):
         return "This overrules the invasive tumour that you marked on the slides."
     if result.overall_percent or any(slide.overall_percent for slide in beds):
         return "This overrules the cellularity that you entered."

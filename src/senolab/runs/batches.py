@@ -10,6 +10,7 @@ from senolab.cases.results_folder import Case, Run, SlideEntry
 from senolab.cases.stored_map import read_provenance
 from senolab.errors import InputError, name_some, notify
 from senolab.models.model import Model
+from senolab.runs.carry_over import outline_hash
 from senolab.runs.finished import inputs_key, is_finished
 from senolab.slides.identity import slide_fingerprint
 
@@ -88,8 +89,10 @@ def stands(folder: Path, entry: SlideEntry, model: Model, features: bool) -> boo
 
 
 def is_archived(folder: Path, entry: SlideEntry, model: Model) -> bool:
-    """An earlier batch keeps its results after its slides have gone, if the model is the same."""
+    """An earlier batch keeps its results after its slides have gone, if all else is the same."""
     if not entry.inputs_key or Path(entry.path).exists():
+        return False
+    if entry.identity.outline and outline_hash(entry) not in ("", entry.identity.outline):
         return False
     try:
         stored = read_provenance(folder / entry.folder, entry.inputs_key)

@@ -64,12 +64,12 @@ def _identified(run: Run, case: Case) -> Iterator[SlideEntry]:
             with suppress(InputError):
                 stored = read_provenance(run.folder / entry.folder, entry.inputs_key)
                 scan = stored.slide.fingerprint
-                identity = Identity(scan, scans.count(scan), _outline_hash(entry), stored.field_px)
+                identity = Identity(scan, scans.count(scan), outline_hash(entry), stored.field_px)
                 scans.append(scan)
                 yield replace(entry, identity=identity)
 
 
-def _outline_hash(entry: SlideEntry) -> str:
+def outline_hash(entry: SlideEntry) -> str:
     with suppress(InputError, OSError):
         if entry.bed:
             content = check_readable(entry.bed, MAX_OUTLINE_MB).read_bytes()
@@ -93,7 +93,7 @@ def _follow(
         with suppress(InputError, OSError):  # the check will name the cause
             if not entry.problem:
                 scan = slide_fingerprint(Path(entry.path))
-                entry.identity = Identity(scan, outline=_outline_hash(entry))
+                entry.identity = Identity(scan, outline=outline_hash(entry))
                 rows_of[scan].append(entry)
 
     for scan, rows in rows_of.items():

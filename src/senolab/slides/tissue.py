@@ -59,11 +59,13 @@ def _stained(rgb: np.ndarray, pixel_mm2: float) -> np.ndarray:
 
 
 def _even_surround(green: np.ndarray, is_pale: np.ndarray, pixel_mm2: float) -> np.ndarray:
-    """Glass that is dim or tinted: wide, featureless, and open to the slide's edge."""
+    """Glass that is dim or tinted: wide, featureless, and open to the edge of the scan."""
     is_even = is_pale & (ndimage.morphological_gradient(green, _EVEN_PX) <= _EVEN_GREY_LEVELS)
     is_even &= ~_small_parts(is_even, _LARGEST_FILLED_MM2 / pixel_mm2)
     at_edge = np.ones_like(is_even)
     at_edge[1:-1, 1:-1] = False
+    unscanned = _parts_meeting(green == 255, at_edge)
+    at_edge |= ndimage.maximum_filter(unscanned, 2 * _EVEN_PX)
     return ndimage.maximum_filter(_parts_meeting(is_even, at_edge), _EVEN_PX)
 
 

@@ -131,7 +131,7 @@ def _is_surely_a_scan(series: TiffPageSeries, main: TiffPageSeries) -> bool:
 
 
 def _is_level(series: TiffPageSeries, main: TiffPageSeries) -> bool:
-    """A level that OME lists as an image must also cover the same width of glass.
+    """A level that OME lists as an image must also cover the same width of glass, if it says.
 
     Other TIFFs often repeat the base's resolution in every level, so only their sizes count.
     """
@@ -141,7 +141,7 @@ def _is_level(series: TiffPageSeries, main: TiffPageSeries) -> bool:
         return True
     width_um = recorded_mpp(series)[0] * series.keyframe.imagewidth
     main_width_um = recorded_mpp(main)[0] * main.keyframe.imagewidth
-    return width_um > 0 and math.isclose(width_um, main_width_um, rel_tol=0.1)
+    return not width_um or math.isclose(width_um, main_width_um, rel_tol=0.1)
 
 
 def _is_whole_fraction(series: TiffPageSeries, main: TiffPageSeries) -> bool:
