@@ -141,3 +141,12 @@ def test_damaged_tables_are_read_or_refused_and_never_crash(tmp_path):
         with contextlib.suppress(InputError):
             read += np.isfinite(table_of(tmp_path, bytes(content)).percent("value")).all()
     assert 0 < read < 300
+
+
+def test_a_formula_without_its_value_is_not_blank_in_silence(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["case", "nodes"])
+    book.active.append(["P1", "=1+2"])
+    book.save(tmp_path / "t.xlsx")
+    with pytest.warns(Notice, match="without a saved value .* B2"):
+        read_table(tmp_path / "t.xlsx", {"case": (), "nodes": ()})

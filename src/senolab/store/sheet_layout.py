@@ -1,4 +1,4 @@
-"""A worksheet's merged and hidden cells, which openpyxl leaves out when it streams a sheet."""
+"""A worksheet's merged, hidden and uncomputed cells, which openpyxl does not tell of."""
 
 import re
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from openpyxl.utils import range_boundaries
 
 _CHUNK_BYTES = 1_000_000
 _OVERLAP_BYTES = 16
-_SIGNS = (b"mergeCell", b'hidden="1"', b'hidden="true"')
+_SIGNS = (b"mergeCell", b'hidden="1"', b'hidden="true"', b"</f><v><", b"</f><v/", b"</f><v /")
 
 
 @dataclass
@@ -19,6 +19,8 @@ class SheetLayout:
     merged: dict[int, list[tuple[int, int]]] = field(default_factory=dict)
     hidden_rows: set[int] = field(default_factory=set)
     hidden_columns: list[range] = field(default_factory=list)
+    uncomputed: set[str] = field(default_factory=set)
+    """The cells whose formula was saved without its value, as programs other than Excel do."""
 
 
 def read_layout(sheet_xml: IO[bytes]) -> SheetLayout:
@@ -26,8 +28,20 @@ def read_layout(sheet_xml: IO[bytes]) -> SheetLayout:
     if not _has_layout(sheet_xml):
         return layout
 
+    cell, latest_tag = dict[str, str](), ""
+
+    def on_text(_: str) -> None:
+        if latest_tag == "v":
+            layout.uncomputed.discard(cell.get("r", ""))
+
     def on_element(tag: str, attributes: dict[str, str]) -> None:
-        if tag.endswith("mergeCell"):
+        nonlocal cell, latest_tag
+        latest_tag = tag
+        if tag == "c":
+            cell = attributes
+        elif tag == "f" and "r" in cell and cell.get("t") != "str":  # text may well be empty
+            layout.uncomputed.add(cell["r"])
+        elif tag.endswith("mergeCell"):
             column, first_row, _, last_row = range_boundaries(attributes["ref"])
             if column and first_row and last_row:
                 layout.merged.setdefault(first_row, []).append((column, last_row))
@@ -39,7 +53,7 @@ def read_layout(sheet_xml: IO[bytes]) -> SheetLayout:
                 layout.hidden_columns.append(columns)
 
     parser = expat.ParserCreate()
-    parser.StartElementHandler = on_element
+    parser.StartElementHandler, parser.CharacterDataHandler = on_element, on_text
     sheet_xml.seek(0)
     parser.ParseFile(sheet_xml)
     return layout

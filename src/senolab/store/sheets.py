@@ -51,6 +51,11 @@ def read_workbook(path: Path, count_known: CountKnown) -> Grid:
     except Exception as error:  # openpyxl has no error type of its own for a damaged file
         raise InputError(f"{path} is not a readable xlsx file. Save it again.") from error
     _note_hidden(path, grid, layout)
+    if layout.uncomputed:
+        notify(
+            f"{path}: formulas without a saved value are read as blank: "
+            f"{name_some(sorted(layout.uncomputed))}. Open it in a spreadsheet, and save it again."
+        )
     return grid
 
 
