@@ -28,13 +28,15 @@ Pattern = Annotated[
         metavar="TEXT", help="How the slides are named, as in '{case}_{block}' or '{case}/*'."
     ),
 ]
-Findings = Annotated[Path | None, typer.Option(help="A table of findings, with a row a case.")]
+Findings = Annotated[
+    Path | None, typer.Option(metavar="TABLE", help="A table of findings, with a row a case.")
+]
 
 
 @app.command()
 def manifest(
-    folder: Annotated[Path, typer.Argument(help="A folder of slides.")],
-    out: Annotated[Path, typer.Option(help="The manifest to write.")],
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="A folder of slides.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The manifest to write.")],
     pattern: Pattern = None,
     findings: Findings = None,
     unit: Unit = None,
@@ -52,8 +54,12 @@ def manifest(
 
 @app.command()
 def cohort(
-    manifest: Annotated[Path, typer.Argument(help="A folder of slides, or a table of them.")],
-    out: Annotated[Path | None, typer.Option(help="The folder for the results.")] = None,
+    manifest: Annotated[
+        Path, typer.Argument(metavar="MANIFEST", help="A folder of slides, or a table of them.")
+    ],
+    out: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="The folder for the results.")
+    ] = None,
     add: Annotated[bool, typer.Option("--add", help="Keep the cases already in --out.")] = False,
     pattern: Pattern = None,
     findings: Findings = None,

@@ -13,7 +13,9 @@ app = typer.Typer()
 
 @app.command()
 def demo(
-    out: Annotated[Path, typer.Option(help="The folder to fill.")] = Path("senolab-demo"),
+    out: Annotated[Path, typer.Option(metavar="FOLDER", help="The folder to fill.")] = Path(
+        "senolab-demo"
+    ),
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:

@@ -7,7 +7,10 @@ import typer
 
 LabelsFile = Annotated[
     Path,
-    typer.Argument(help="A table of image, cellularity_percent and patient, or BreastPathQ's."),
+    typer.Argument(
+        metavar="LABELS",
+        help="A table of image, cellularity_percent and patient, or BreastPathQ's.",
+    ),
 ]
 Images = Annotated[
     Path | None,

@@ -139,7 +139,9 @@ def predict(
 
 @app.command()
 def evaluate(
-    predictions: Annotated[Path, typer.Argument(help="A table of predictions.")],
+    predictions: Annotated[
+        Path, typer.Argument(metavar="PREDICTIONS", help="A table of predictions.")
+    ],
     truth: Annotated[
         Path | None, typer.Option(metavar="TABLE", help="The table of labels.")
     ] = None,

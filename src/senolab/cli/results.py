@@ -14,9 +14,15 @@ app = typer.Typer()
 
 @app.command()
 def agree(
-    first: Annotated[Path, typer.Argument(help="A table of cases, or a results folder.")],
-    second: Annotated[Path | None, typer.Argument(help="The table to compare it with.")] = None,
-    report: Annotated[Path | None, typer.Option(help="An HTML report to write.")] = None,
+    first: Annotated[
+        Path, typer.Argument(metavar="FIRST", help="A table of cases, or a results folder.")
+    ],
+    second: Annotated[
+        Path | None, typer.Argument(metavar="SECOND", help="The table to compare it with.")
+    ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="An HTML report to write.")
+    ] = None,
     unit: Unit = None,
     columns: Columns = None,
     seed: Seed = 0,
@@ -40,16 +46,17 @@ def agree(
 
 @app.command()
 def export(
-    folder: Annotated[Path, typer.Argument(help="A results folder.")],
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="A results folder.")],
     format: Annotated[
         str, typer.Option(metavar="NAME", help="xlsx, redcap, qupath, synoptic, dicom or methods.")
     ],
-    out: Annotated[Path, typer.Option(help="The file or folder to write.")],
+    out: Annotated[Path, typer.Option(metavar="PATH", help="The file or folder to write.")],
     signed_only: Annotated[
         bool, typer.Option("--signed-only", help="Leave out the cases that are not signed off.")
     ] = False,
     slides: Annotated[
-        Path | None, typer.Option(help="For dicom, the folder of slides that have moved.")
+        Path | None,
+        typer.Option(metavar="FOLDER", help="For dicom, the folder of slides that have moved."),
     ] = None,
     as_json: Json = False,
 ) -> None:

@@ -15,8 +15,11 @@ app = typer.Typer()
 
 @app.command()
 def slide(
-    slide: Annotated[Path, typer.Argument(help="A scanner's file, or a large TIFF, PNG or JPEG.")],
-    out: Annotated[Path, typer.Option(help="The folder for the results.")],
+    slide: Annotated[
+        Path,
+        typer.Argument(metavar="SLIDE", help="A scanner's file, or a large TIFF, PNG or JPEG."),
+    ],
+    out: Annotated[Path, typer.Option(metavar="FOLDER", help="The folder for the results.")],
     bed: Annotated[
         str | None,
         typer.Option(metavar="FILE|auto", help="The bed's outline, or auto to have it proposed."),
@@ -62,7 +65,9 @@ def slide(
 
 @app.command()
 def review(
-    results: Annotated[Path, typer.Argument(help="The --out folder of slide or cohort.")],
+    results: Annotated[
+        Path, typer.Argument(metavar="RESULTS", help="The --out folder of slide or cohort.")
+    ],
     reader: Annotated[
         str | None, typer.Option(metavar="NAME", help="Make your own reading, and see no other.")
     ] = None,
@@ -84,7 +89,8 @@ def review(
     ] = None,
     browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
     slides: Annotated[
-        Path | None, typer.Option(help="A folder to search for slides that have moved.")
+        Path | None,
+        typer.Option(metavar="FOLDER", help="A folder to search for slides that have moved."),
     ] = None,
     export: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Only write the corrections as patches.")
