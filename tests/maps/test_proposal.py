@@ -125,11 +125,19 @@ def test_pale_fat_joins_two_islands_and_glass_does_not(tmp_path):
 
 @pytest.mark.parametrize(
     ("glass", "ring"),
-    [((194, 194, 194), None), ((243, 238, 227), None), ("white", "grey"), ("white", "green")],
+    [
+        ((194, 194, 194), None),
+        ((243, 238, 227), None),
+        ((243, 238, 227), "white"),
+        ("white", "grey"),
+        ("white", "green"),
+    ],
 )
 def test_neither_dim_glass_nor_a_ring_joins_two_pieces(tmp_path, glass, ring):
     drawing = ImageDraw.Draw(image := Image.new("RGB", (600, 300), glass))
-    if ring:
+    if ring == "white":  # what was not scanned
+        drawing.rectangle((0, 0, 599, 299), outline=ring, width=10)
+    elif ring:
         drawing.rectangle((10, 10, 590, 290), outline=ring, width=4)
     for left in (100, 350):
         drawing.rectangle((left, 50, left + 150, 250), (220, 130, 190))

@@ -291,3 +291,23 @@ def test_a_call_on_a_focus_of_very_many_holes_can_be_read_back():
     rings = [corners(shapely.box(3 * n, 0, 3 * n + 1, 1)) for n in range(1200)]
     asked = {"kind": "call", "slide": "s", "call": "accept", "at": [0, 0], "rings": rings}
     assert len(msgspec.convert(asked, Action).rings) == 1200
+
+
+def test_a_node_has_no_bed_and_a_confirmed_deposit_needs_a_positive_node(case_of):
+    case = case_of(TUMOUR, DEPOSIT, positive_nodes=0)
+    with pytest.raises(InputError, match="has no bed"):
+        do(case, kind="bed", slide=1, mode="replace", points=corners(disc(500, 500, 300)))
+    assert "seems to hold a deposit" in views.case(case)["signing"]["no_tumour"]["notes"][-1]
+    (deposit,) = case.slides[1].survey(Role.NODE).foci
+    do(case, kind="call", slide=1, call="accept", at=deposit.centre_px)
+    with pytest.raises(InputError, match="You confirmed a deposit"):
+        do(case, kind="sign-off")
+
+
+def test_a_faint_place_that_she_accepts_has_no_size_until_she_draws_it(case_of):
+    case = case_of(TUMOUR, [(disc(2944, 1920, 30), Layer.INVASIVE, 10)])
+    (faint,) = case.slides[1].survey(Role.NODE).foci
+    row = do(case, kind="call", slide=1, call="accept", at=faint.centre_px)
+    assert (row["positive_nodes"], row["largest_metastasis_mm"]) == (None, None)
+    row = do(case, kind="set", slide=1, points=corners(disc(2944, 1920, 50)), percent=30)
+    assert row["largest_metastasis_mm"] == pytest.approx(0.1, abs=0.005)

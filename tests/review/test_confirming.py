@@ -163,12 +163,6 @@ def test_calls_export_for_training_unless_the_sign_off_overrules_them(proposals,
     do(case, "findings", values={"positive_nodes": 1})
     do(case, "sign-off", no_tumour=True)
     assert labels() == ["in_situ", "none;benign"]
-    do(case, "undo", change=case.standing[-1].id)
-    call(case, 1, "accept", "large")
-    do(case, "findings", values={"positive_nodes": 0})
-    assert "in_situ;invasive" in labels()
-    do(case, "sign-off")
-    assert labels() == ["in_situ", "invasive", "none;benign"]
     advice = export_advice(proposals, tmp_path / "labels.csv")
     assert f"--model {proposals / 'model-used.safetensors'}" in advice
 

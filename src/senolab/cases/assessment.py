@@ -234,7 +234,7 @@ def _gaps(
             yield f"{slide.original.slide.name}: no tissue was found. Draw it, or remove the slide."
         if count := len(slide.unscored):
             name = slide.original.slide.name
-            yield f"{name}: {count:,} fields of the redrawn bed have not been scored yet."
+            yield f"{name}: {count:,} field(s) of the redrawn bed have not been scored yet."
     for one, other in combinations(slides, 2):
         facts, copy = one.original.slide, other.original.slide
         if facts.fingerprint == copy.fingerprint and (one.bed & other.bed).area >= 1:

@@ -250,7 +250,8 @@ class CorrectedSlide:
         """A node's deposits that no correction has cleared, or a bed's foci that it leaves out."""
         places = [place for place in self.original.places if place.passes]
         if self.role == Role.NODE:
-            return places if self.deposits is None else list(self.deposits)
+            deposits = places if self.deposits is None else self.deposits
+            return sorted(deposits, key=lambda place: -place.diameter_mm)
         return [one for one in places if not shapely.contains_xy(self.bed, one.x_px, one.y_px)]
 
     def with_region(self, change: Change) -> Self:

@@ -48,8 +48,11 @@ def deposits_of(survey: Survey, node: CorrectedSlide) -> tuple[Place, ...]:
     ]
     drawn = shapely.union_all([region.area for region in node.regions if region.percent])
     apart = [focus for focus in foci if not drawn.intersects(focus.hull)]
-    met = [focus.hull for focus in foci if drawn.intersects(focus.hull)]
-    hers = marked_foci(shapely.union_all([drawn, *met]), facts.mpp)
+    met = [focus.hull for focus in foci if focus.has_extent and drawn.intersects(focus.hull)]
+    # A drawing is cut to the tissue, and its crumbs are no deposits of their own.
+    joined = shapely.union_all([drawn, *met])
+    groups = shapely.get_parts(joined.buffer(margin_px))
+    hers = [one for group in groups for one in marked_foci((group & joined).convex_hull, facts.mpp)]
     return tuple(Place.of(focus, facts.mpp) for focus in hers + apart)
 
 

@@ -35,6 +35,7 @@ class Proposed:
     strays: int = 0
     is_wanted: bool = False
     left_out: tuple[str, ...] = ()
+    has_confirmed_deposit: bool = False
 
     def range_of(self, findings: Findings, sources: dict[str, Source]) -> tuple[Findings, Findings]:
         """The findings at their least and at their most, where they are unknown or in doubt."""
@@ -59,16 +60,19 @@ class Proposed:
             yield "The bed's size is a lower bound: it may go on past an edge, or in another piece."
         if self.strays:
             yield f"Foci of tumour that lie outside the proposed bed: {self.strays}. Look at them."
+        yield from self.node_notes(findings, sources)
+        for name, value in self.values.items():
+            given = findings[name]
+            if given is not None and name != "positive_nodes" and self._is_far(name, given, value):
+                yield f"{name} is given as {given:g}, but the slides suggest {value:.3g}."
+
+    def node_notes(self, findings: Findings, sources: dict[str, Source]) -> Iterator[str]:
         if self.deposits and findings["positive_nodes"] is None:
             yield f"Deposits found in node slides: {self.deposits}. Count the positive nodes."
         if self.deposits and findings["positive_nodes"] == 0:
             yield "No node is given as positive, but a node slide seems to hold a deposit."
         if sources.get("positive_nodes") == Source.PROPOSED:
             yield "No deposit was found, but the model misses small ones. Look at each node."
-        for name, value in self.values.items():
-            given = findings[name]
-            if given is not None and name != "positive_nodes" and self._is_far(name, given, value):
-                yield f"{name} is given as {given:g}, but the slides suggest {value:.3g}."
 
     def _is_far(self, name: str, given: float, value: float) -> bool:
         if name == "in_situ_percent":
@@ -97,14 +101,18 @@ def propose_findings(
         share = min(_MOST_IN_SITU_PERCENT, round(bed.in_situ_percent, 1))
         values["in_situ_percent"] = share if invasive else 100
     if deposits := [place for slide in nodes for place in slide.standing_places]:
-        values["largest_metastasis_mm"] = max(place.diameter_mm for place in deposits)
+        if largest_mm := max(place.diameter_mm for place in deposits):
+            values["largest_metastasis_mm"] = largest_mm
     elif nodes:
         values["positive_nodes"] = 0
     strays = sum(_unseen_places(slide) for slide in beds if slide.origin != BedOrigin.TISSUE)
     counted = slides_of_the_bed(beds)
     left_out = tuple(slide.original.slide.name for slide in beds if slide not in counted)
     is_in_situ_alone = bool(tumours and not invasive)
-    return Proposed(values, size, is_in_situ_alone, len(deposits), strays, True, left_out)
+    is_confirmed = any(place.confidence == 1 for place in deposits)
+    return Proposed(
+        values, size, is_in_situ_alone, len(deposits), strays, True, left_out, is_confirmed
+    )
 
 
 def slides_of_the_bed(beds: Sequence[CorrectedSlide]) -> list[CorrectedSlide]:

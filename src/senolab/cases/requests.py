@@ -68,11 +68,17 @@ def check_drawing(action: OnSlide, slide: CorrectedSlide) -> None:
             raise ValueError("it has no area")
     except ValueError as error:
         raise InputError(f"That outline cannot be used: {error}. Draw it again.") from error
+    is_node = slide.role == Role.NODE and not slide.bed.is_empty
+    if is_node and isinstance(action, DrawBed) and action.mode == "replace":
+        raise InputError(
+            "A lymph node has no bed. To mark a deposit, give the region a cellularity."
+        )
     if isinstance(action, DrawBed) and action.mode != "remove":
         if (drawn & slide.original.slide.area).area < 1:
             raise InputError("That outline lies off the slide. Draw it again.")
     elif (drawn & slide.bed).area < 1:
-        raise InputError("That lies outside the bed, and so does not count. Add it to the bed.")
+        where = "the node's tissue" if is_node else "the bed"
+        raise InputError(f"That lies outside {where}, and so does not count. Add it to {where}.")
 
 
 def check_call(call: str, focus: Focus, after: CorrectedSlide) -> None:

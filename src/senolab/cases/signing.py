@@ -106,6 +106,8 @@ def _check(now: CaseResult, asked: SignOff, outcome: Outcome) -> None:
     nodes = findings["positive_nodes"] or 0
     if findings["largest_metastasis_mm"] and not nodes:
         raise InputError("A metastasis has a size, but no node is positive. Correct one of them.")
+    if now.proposed.has_confirmed_deposit and not nodes:
+        raise InputError("You confirmed a deposit, but no node is positive. Correct one of them.")
     if now.nodes_examined is not None and nodes > now.nodes_examined:
         raise InputError("More nodes are positive than were examined. Correct one of them.")
 

@@ -55,7 +55,8 @@ class Survey:
             record = fields[(fields["column"] == column) & (fields["row"] == row)][0]
             if area_mm2 := float(record["raw_percent"]) / 100 * whole.field_mm2:
                 centre = place.x_px, place.y_px
-                foci.append(Focus(square(column, row, side), centre, area_mm2, area_mm2, 0, 0))
+                hull = square(column, row, side)
+                foci.append(Focus(hull, centre, area_mm2, area_mm2, 0, 0, has_extent=False))
         return foci
 
     @property

@@ -17,7 +17,7 @@ Row = dict[str, str | float | None]
 
 def _rounded(value: float | None) -> float | None:
     """To significant digits, so that a trace of tumour does not become 0."""
-    return None if value is None else float(f"{value:.6g}")
+    return None if value is None else float(f"{round(value, 8):.6g}")
 
 
 def case_row(result: CaseResult) -> Row:

@@ -76,7 +76,8 @@ class SlideFindings:
     @property
     def deposits(self) -> list[Place]:
         is_void = self.is_cleared or self.result.is_withheld
-        return self.slide.standing_places if self.is_node and not is_void else []
+        places = self.slide.standing_places if self.is_node and not is_void else []
+        return [place for place in places if place.diameter_mm]
 
     @property
     def measurements(self) -> dict[str, float]:

@@ -43,6 +43,7 @@ class Focus:
     """Areas are of the tumour itself, without the scar in its `hull`.
 
     A focus that a pathologist has confirmed is convincing, whatever the model's `evidence`.
+    A field that stands in for a focus has no extent: its hull measures no tumour.
     """
 
     hull: shapely.Polygon
@@ -53,6 +54,7 @@ class Focus:
     evidence: float
     footprint: Footprint | None = field(default=None, compare=False)
     is_confirmed: bool = False
+    has_extent: bool = True
 
     @property
     def outline(self) -> Area:
@@ -70,15 +72,16 @@ class Focus:
     @property
     def confidence(self) -> float:
         """From 0 to 1, and over a half if it is convincing. It ranks, and is no probability."""
-        if self.is_confirmed:
-            return 1.0
         strength = self.evidence + self.is_convincing * self.sure_mm2 / _PLAIN_MM2
         return strength / (strength + CONVINCING)
 
 
 @dataclass(frozen=True)
 class Place:
-    """Somewhere to look. `passes` says that it counts as tumour, and `line` is its diameter."""
+    """Somewhere to look. `passes` says that it counts as tumour, and `line` is its diameter.
+
+    Only a pathologist's word gives a `confidence` of 1.
+    """
 
     diameter_mm: float
     x_px: int
@@ -89,9 +92,9 @@ class Place:
 
     @classmethod
     def of(cls, focus: Focus, mpp: float) -> Self:
-        line = longest_line(focus.hull)
+        line = longest_line(focus.hull) if focus.has_extent else (focus.centre_px, focus.centre_px)
         diameter_mm = round(shapely.LineString(line).length * mpp / 1000, 3)
-        confidence = round(focus.confidence, 4)
+        confidence = 1.0 if focus.is_confirmed else min(round(focus.confidence, 4), 0.9999)
         return cls(diameter_mm, *focus.centre_px, confidence, focus.is_convincing, line)
 
     def __str__(self) -> str:

@@ -91,6 +91,8 @@ def amount_text(slide: CorrectedSlide) -> str:
         sizes_mm = [place.diameter_mm for place in slide.standing_places]
         if not sizes_mm:
             return "no deposit found"
+        if not any(sizes_mm):
+            return "a deposit, to be measured"
         count = "1 deposit," if len(sizes_mm) == 1 else f"{len(sizes_mm)} deposits, up to"
         return f"{count} {max(sizes_mm):.3g} mm"
     if len(slide.unscored):

@@ -104,11 +104,12 @@ def _signing(result: CaseResult, asked: SignOff, warning: str = "") -> Json:
         sign_off(result, asked)
     except InputError as error:
         refusal = in_words(str(error))
+    on_nodes = result.proposed.node_notes(result.findings, result.sources)
     has_rcb = outcome.burden is not None and not refusal
     return {
         "inputs": input_rows(result, outcome),
         "result": f"{outcome.rcb_text}: {class_meaning(outcome)}" if has_rcb else "No RCB",
-        "notes": [warning, outcome.burden.note if outcome.burden else ""],
+        "notes": [warning, outcome.burden.note if outcome.burden else "", *on_nodes],
         "refusal": refusal,
     }
 

@@ -79,11 +79,12 @@ export class Gallery {
     if (!this.current) return;
     const { kind, counts, diameter_mm: mm } = this.current;
     const call = this.callOn(this.current);
-    byId("focus-title").textContent = `Focus ${this.foci.indexOf(this.current) + 1} of ${total}: ${lengthText(mm)} across`;
+    const size = mm ? `: ${lengthText(mm)} across` : "";
+    byId("focus-title").textContent = `Focus ${this.foci.indexOf(this.current) + 1} of ${total}${size}`;
     const models = counts ? `The model counts it: ${kind}.` : `The model is not convinced: ${kind}?`;
     byId("focus-text").textContent = call ? `Your call: ${CALLS[call]}. ${models}` : models;
     byId("accept-text").textContent = `Accept as ${kind}`;
-    byId("call-in-situ").hidden = kind === "deposit";
+    byId("call-in-situ").hidden = byId("call-invasive").hidden = kind === "deposit";
   }
 
   drop() {
@@ -127,7 +128,7 @@ export class Gallery {
       { onclick: () => this.choose(focus), title: slideAt(place).name },
       picture(`${slidePath(place)}/foci/${at.join("_")}.jpg`),
       element("b", {}),
-      element("span", {}, lengthText(mm)),
+      element("span", {}, mm ? lengthText(mm) : "no size"),
     );
   }
 }

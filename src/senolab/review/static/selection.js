@@ -8,6 +8,10 @@ import { Corners, Drawing, Ruler } from "./tools.js";
 import { act, unsaved, visit } from "./visit.js";
 
 const TOURS = { densest: "Densest", uncertain: "Least certain", flagged: "Flagged" };
+const BED_BUTTONS = {
+  bed: { replace: "Make it the bed", add: "Add to bed", remove: "Cut from bed" },
+  node: { replace: "", add: "Add to node", remove: "Cut from node" },
+};
 const BED_LABELS = { replace: "Draw the bed", add: "Add to the bed", remove: "Cut from the bed" };
 
 export class Selection {
@@ -223,6 +227,10 @@ export class Selection {
     byId("percent").value = "";
     this.#complain("");
     byId("bed-actions").hidden = !where.points;
+    for (const button of byId("bed-actions").querySelectorAll("[data-bed]")) {
+      const text = BED_BUTTONS[slide.role === "node" ? "node" : "bed"][button.dataset.bed];
+      Object.assign(button, { textContent: text, hidden: !text });
+    }
     byId("selection").hidden = false;
     this.viewer.mark(path);
   }
