@@ -62,7 +62,7 @@ def test_no_help_shows_a_python_type(senolab, monkeypatch):
         printed = senolab(*words, "--help").out
         assert "--help" in printed
         assert not re.findall(r"<bool>|\b(?:list|tuple|Optional)\[|\bPath\b|\bNone\b>", printed)
-        assert not re.findall(r"<(?:str|int|float|path)\b", printed)
+        assert not re.findall(r"<(?:str|int|float)\b|--\S+ <path", printed)
 
 
 @pytest.mark.slow

@@ -174,6 +174,7 @@ def test_a_folder_keeps_its_way_with_unoutlined_slides(tmp_path, phantom_model):
     assert result.slides_scored == 0
 
 
+@pytest.mark.slow
 def test_an_archived_slide_keeps_its_result_when_listed_again_or_after_another_model(
     tmp_path, phantom_model
 ):
