@@ -16,6 +16,18 @@ def private_cache():
     os.environ["SENOLAB_CACHE"] = str(Path(__file__).parents[1] / ".tests_cache")
 
 
+@pytest.fixture(scope="module")
+def one_torch_thread():
+    """torch's threads wait for each other by spinning, which crawls beside another test."""
+    torch = pytest.importorskip("torch")
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SENOLAB_THREADS", "1")
+        yield
+    torch.set_num_threads(before)
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of public data sets with known answers."""

@@ -33,7 +33,7 @@ def test_without_torch_the_message_gives_the_install_command(monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def trained(phantoms):
+def trained(phantoms, one_torch_thread):
     pytest.importorskip("timm")
     patches = cellularity.read_patches(phantoms)
     return cellularity.train(patches, cellularity.make_recipe(head="cascade"))

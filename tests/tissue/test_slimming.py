@@ -53,6 +53,7 @@ def test_the_units_that_say_least_go_first(by_head):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("one_torch_thread")
 def test_a_pruned_network_is_smaller_and_answers_alike(crops):
     torch.manual_seed(0)
     whole = weights_of(cellularity.load_model("tissue"))
@@ -69,6 +70,7 @@ def test_a_pruned_network_is_smaller_and_answers_alike(crops):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("one_torch_thread")
 def test_a_new_screen_learns_where_the_network_marks(crops):
     torch.manual_seed(0)
     shipped = weights_of(cellularity.load_model("tissue"))

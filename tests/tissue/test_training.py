@@ -36,6 +36,7 @@ def test_the_loss_accepts_any_class_of_a_set(truth, right, wrong):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("one_torch_thread")
 def test_a_killed_run_goes_on_to_the_same_model(table_of, monkeypatch, tmp_path, senolab):
     from senolab.tissue import descent
 
