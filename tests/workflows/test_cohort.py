@@ -88,7 +88,9 @@ def test_every_link_of_the_index_leads_to_a_report(finished):
 
 
 def test_a_rerun_skips_finished_work(cohort, folder, finished):
+    (left_over := next(folder.glob("out/slides/*")) / ".work").mkdir()
     run = cohort()
+    assert not left_over.exists()
     assert (run.status, run.json["slides_scored"], run.json["slides_reused"]) == (0, 0, 3)
     assert list(run.json["cases"][0]) == list(cases_in(finished / "out")["007"])
     assert cases_in(folder / "out") == cases_in(finished / "out")

@@ -15,6 +15,7 @@ from senolab.slides.outlines import MAX_OUTLINE_MB
 from senolab.store.files import check_readable
 
 FEATURES = "features.h5"
+WORK = ".work"
 _SCORING = "0.1.0"
 """Not senolab's version: scoring again after an upgrade could outdate a sign-off."""
 

@@ -18,7 +18,7 @@ from senolab.progress import progress_bar, track
 from senolab.runs.batches import is_archived, warn_of_shared_scans
 from senolab.runs.carry_over import carry_over
 from senolab.runs.cluster import Cluster, connected
-from senolab.runs.finished import inputs_key, is_finished, stored_map
+from senolab.runs.finished import WORK, inputs_key, is_finished, stored_map
 from senolab.runs.redrawn_beds import BedScorer
 from senolab.runs.worker import Reply, Setup, Task, Worker
 from senolab.slides.outlines import read_outline
@@ -122,6 +122,7 @@ def _unfinished(run: Run, model: Model, features: bool) -> list[SlideEntry]:
         entry
         for entry in track(entries, "Finished slides")
         if not Path(entry.path).exists()
+        or (run.folder / entry.folder / WORK).exists()  # a run was killed as it tidied up
         or not is_finished(run.folder / entry.folder, entry.inputs_key, features)
     ]
 

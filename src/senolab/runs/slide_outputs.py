@@ -22,7 +22,7 @@ from senolab.maps.slide_map import SlideMap
 from senolab.models.model import Model
 from senolab.progress import Advance
 from senolab.report.slide_report import write_slide_report
-from senolab.runs.finished import FEATURES, is_finished, stored_map
+from senolab.runs.finished import FEATURES, WORK, is_finished, stored_map
 from senolab.slides.outlines import Bed
 from senolab.slides.reader import Slide
 from senolab.store.checkpoints import Checkpoints
@@ -41,7 +41,7 @@ def fill_folder(
 ) -> None:
     """Score a slide, from where an earlier try stopped. Old files stay until all is ready."""
     # The worker of a killed run, or one that Dask has given up on, may still be at it.
-    with sole_use_of(folder / ".work", wait=True) as work:
+    with sole_use_of(folder / WORK, wait=True) as work:
         ready, key = work / "ready", entry.inputs_key
         try:
             if not is_finished(folder, key, features):
