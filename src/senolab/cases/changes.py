@@ -281,3 +281,7 @@ def in_force(changes: list[Change]) -> list[Change]:
 def gives_tumour(change: Change) -> bool:
     """Whether it is a cellularity above 0%, for a region, a slide or the case."""
     return isinstance(change.action, SetCellularity | SetOverall) and bool(change.action.percent)
+
+
+def calls_in(changes: list[Change]) -> list[CallFocus]:
+    return [change.action for change in changes if isinstance(change.action, CallFocus)]

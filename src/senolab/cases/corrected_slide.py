@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 
 from senolab.cases.calls import with_calls
-from senolab.cases.changes import CallFocus, Change, DrawBed, OnSlide, SetCellularity
+from senolab.cases.changes import CallFocus, Change, DrawBed, OnSlide, SetCellularity, calls_in
 from senolab.maps.detection import holds_tumour
 from senolab.maps.fields import amounts_of, unscored_fields
 from senolab.maps.foci import Place
@@ -152,8 +152,7 @@ class CorrectedSlide:
 
     def with_calls(self, calls: list[Change]) -> Self:
         """Before any region is laid over it."""
-        actions = [call.action for call in calls if isinstance(call.action, CallFocus)]
-        fields = with_calls(self.fields, self.bed, actions, self.original)
+        fields = with_calls(self.fields, self.bed, calls_in(calls), self.original)
         amounts = amounts_of(fields)
         return replace(
             self, fields=fields, amounts=amounts, calls=tuple(calls), uncalled=self.fields

@@ -134,16 +134,16 @@ def _unseen_places(slide: CorrectedSlide) -> int:
 
 
 def _is_in_situ_alone(slide: CorrectedSlide) -> bool:
-    proposal, parts = slide.original.proposal, slide.parts
-    carcinoma = parts.percent * parts.area_mm2
-    if proposal is None:  # an outlined bed, whose every focus she may have called in situ
-        return bool(
-            slide.calls and carcinoma.any() and (parts.in_situ_percent[carcinoma > 0] > 99.9).all()
-        )
-    if not proposal.is_in_situ_alone or any(region.percent for region in slide.regions):
+    proposal = slide.original.proposal
+    if proposal is None and slide.calls:  # an outlined bed, whose every focus she called in situ
+        carcinoma = slide.parts.percent * slide.parts.area_mm2
+        return bool(carcinoma.any() and (slide.parts.in_situ_percent[carcinoma > 0] > 99.9).all())
+    was_set = any(region.percent for region in slide.regions)
+    if proposal is None or not proposal.is_in_situ_alone or was_set:
         return False
     # She may have drawn the bed elsewhere, around tumour that the model missed.
-    return not slide.is_bed_edited or parts.pooled_in_situ_percent > 100 * (1 - INVASIVE_SHARE)
+    least_percent = 100 * (1 - INVASIVE_SHARE)
+    return not slide.is_bed_edited or slide.parts.pooled_in_situ_percent > least_percent
 
 
 def _size_of(slides: Sequence[CorrectedSlide]) -> BedSize | None:

@@ -178,10 +178,8 @@ class ReviewedCase:
             raise InputError("A blind reading has no map to correct. Give your own cellularity.")
         if isinstance(action, CallFocus):
             survey = slide.survey(corrected.role)
-            rings = [
-                ring.round(1).tolist()
-                for ring in rings_of(survey.area_of(survey.focus_at(action.at)))
-            ]
+            area = survey.area_of(survey.focus_at(action.at))
+            rings = [ring.round(1).tolist() for ring in rings_of(area)]
             return structs.replace(action, rings=rings, field=None, points=None)
         if isinstance(action, OnSlide):
             action = action.on_grid(slide.original.field_px)

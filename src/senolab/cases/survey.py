@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 from cachetools import LRUCache
 
-from senolab.cases.changes import CallFocus, Change
+from senolab.cases.changes import Change, calls_in
 from senolab.cases.corrected_slide import fields_within
 from senolab.errors import InputError
 from senolab.maps.fields import unscored_fields
@@ -99,7 +99,7 @@ class Survey:
 
     def bed_after(self, calls: list[Change], marked: Area) -> Area:
         """As `after` would propose it, without cutting its fields."""
-        key = marked.wkb, *((call.at, call.call) for call in _actions(calls))
+        key = marked.wkb, *((call.at, call.call) for call in calls_in(calls))
         if key not in self._beds:
             proposal = self._proposal(self.called(calls), marked)
             self._beds[key] = proposal.bed if proposal else shapely.Polygon()
@@ -114,7 +114,7 @@ class Survey:
         latest: dict[int, str] = {}
         centres = shapely.points([focus.centre_px for focus in self.foci]) if self.foci else []
         numbers = {focus.centre_px: number for number, focus in enumerate(self.foci)}
-        for call in _actions(calls):
+        for call in calls_in(calls):
             if call.at in numbers:
                 latest[numbers[call.at]] = call.call
             else:
@@ -125,10 +125,6 @@ class Survey:
             for number, focus in enumerate(self.foci)
             if latest.get(number) != "benign"
         ]
-
-
-def _actions(calls: list[Change]) -> list[CallFocus]:
-    return [change.action for change in calls if isinstance(change.action, CallFocus)]
 
 
 def _recut(earlier: SlideMap, bed: Area) -> np.ndarray:

@@ -57,9 +57,9 @@ class JpegLevel:
                 content = file.read(min(int(self._lengths[index]), 2 * tile.nbytes))
         except (OSError, IndexError):
             return None
-        if is_cut_short(content):
-            raise InputError(f"{self._path} is damaged: a tile is cut short. Copy it again.")
         if END_OF_JPEG not in content:
+            if is_cut_short(content):
+                raise InputError(f"{self._path} is damaged: a tile is cut short. Copy it again.")
             return None
         try:
             decoded = imagecodecs.jpeg8_decode(
