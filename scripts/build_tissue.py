@@ -19,7 +19,6 @@ from senolab.models.loading import SHIPPED_FOLDER, load_model
 from senolab.slides.reader import Slide
 from senolab.store.masks import read_mask
 from senolab.store.table_writer import write_table
-from senolab.tissue.slimming import slim
 
 FIRST_STEPS, SECOND_STEPS = 600, 2600
 SECOND_ROUND_ONLY = ("breakhis", "m2c-AC", "node")
@@ -90,6 +89,8 @@ def build(data, work, out, device):
     if not round_two.exists():
         model = tissue.train(images, start=round_one, steps=SECOND_STEPS, device=device, seed=1)
         model.with_caveat(CAVEAT).save(round_two)
+    from senolab.tissue.slimming import slim  # needs torch
+
     slim(load_model(round_two), images, work / "lessons").save(out)
 
 
