@@ -11,6 +11,7 @@ from senolab.cases.changes import Action, DrawBed, OnSlide
 from senolab.cases.corrected_slide import CorrectedSlide
 from senolab.cases.readers import tidy_name
 from senolab.cases.survey import confirmed
+from senolab.cases.typed_text import with_clean_text
 from senolab.cases.wording import in_words
 from senolab.errors import InputError
 from senolab.maps.foci import Focus
@@ -49,7 +50,7 @@ def read_sender(asked: Mapping[str, object]) -> Sender:
 
 
 def read_action(asked: Mapping[str, object], slide_key: str) -> Action:
-    return _converted({**asked, "slide": slide_key}, Action)
+    return _converted(with_clean_text(asked) | {"slide": slide_key}, Action)
 
 
 def _converted(asked: Mapping[str, object], kind: object) -> Any:

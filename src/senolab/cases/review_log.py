@@ -2,32 +2,37 @@
 
 import io
 import json
+import os
 import sqlite3
+import stat
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
-from filelock import FileLock
 
 from senolab.cases.changes import Action, Change
 from senolab.cases.formats import FORMAT, check_format
 from senolab.cases.readers import UNNAMED, USUAL_THRESHOLD, Reader, Roster, name_key
+from senolab.cases.typed_text import with_clean_text
 from senolab.errors import InputError
 from senolab.maps.fields import RECORD, join, split
-from senolab.store.files import check_writable, replacing
+from senolab.store.files import NO_LOCKS, locked, replacing
 
 REVIEWS = "reviews.sqlite"
 _WAIT_S = 15
 _RESTORE = "Restore it from a backup."
 _CLOSE = (
     "another program is holding it. Close that program, such as a database viewer or a backup, "
-    "and try again. No review is lost."
+    f"and try again. No review is lost. If no program is, {NO_LOCKS}."
 )
-_ALLOW = "permission is denied, or the disk is read-only. Ask for access to it and its folder."
+_ALLOW = (
+    "permission is denied, or the disk is read-only. Ask its owner to let your group write to it "
+    "and its folder."
+)
 _CAUSES = {
     sqlite3.SQLITE_BUSY: _CLOSE,
     sqlite3.SQLITE_LOCKED: _CLOSE,
@@ -36,6 +41,8 @@ _CAUSES = {
     sqlite3.SQLITE_CANTOPEN: "it cannot be opened. Check your access to it and its folder.",
     sqlite3.SQLITE_FULL: "the disk is full. Free some space.",
     sqlite3.SQLITE_IOERR: "reading or writing failed. Check the disk, and your quota on it.",
+    sqlite3.SQLITE_IOERR_LOCK: f"{NO_LOCKS}.",
+    sqlite3.SQLITE_IOERR_RDLOCK: f"{NO_LOCKS}.",
 }
 _ADDED_BY_FORMAT = {
     1: [
@@ -169,7 +176,8 @@ class ReviewLog:
 
     def _action(self, row: sqlite3.Row) -> Action:
         try:
-            return msgspec.convert(json.loads(row["detail"]) | {"kind": row["kind"]}, Action)
+            detail = with_clean_text(json.loads(row["detail"]) | {"kind": row["kind"]})
+            return msgspec.convert(detail, Action)
         except (msgspec.ValidationError, ValueError, TypeError) as error:
             raise self._unusable(f"change {row['id']} is damaged. {_RESTORE}") from error
 
@@ -195,12 +203,14 @@ class ReviewLog:
 
     def _create(self) -> None:
         """The file appears whole, so an empty one is always a damaged one."""
-        with FileLock(check_writable(self.path.with_name(".reviews.lock"))):
+        with locked(self.path.with_name(".reviews.lock")):
             if not self.path.exists():
-                with replacing(self.path) as draft, self._connected(draft) as database:
-                    database.execute("BEGIN")
-                    _upgrade(database, 0)
-                    database.execute("COMMIT")
+                with replacing(self.path) as draft:
+                    _make_shared(draft)
+                    with self._connected(draft) as database:
+                        database.execute("BEGIN")
+                        _upgrade(database, 0)
+                        database.execute("COMMIT")
 
     def _format(self, database: sqlite3.Connection) -> int:
         """SQLite itself takes an empty file for a new one, and fills a cut page with zeros."""
@@ -221,12 +231,26 @@ class ReviewLog:
                 database.row_factory = sqlite3.Row
                 yield database
         except sqlite3.Error as error:
-            code = getattr(error, "sqlite_errorcode", 0) & 0xFF  # the rest only refines it
-            cause = _CAUSES.get(code, f"it is damaged ({error}). {_RESTORE}")
-            raise self._unusable(cause) from error
+            code = getattr(error, "sqlite_errorcode", 0)
+            cause = _CAUSES.get(code) or _CAUSES.get(code & 0xFF)  # the higher bits refine a code
+            raise self._unusable(cause or f"it is damaged ({error}). {_RESTORE}") from error
 
     def _unusable(self, cause: str) -> InputError:
         return InputError(f"Cannot use {self.path}, which holds the reviews: {cause}")
+
+
+def _make_shared(path: Path) -> None:
+    """Make an empty file that the folder's group can write, if it can write the folder.
+
+    Other files are replaced whole, but every reader writes into this one. SQLite would make it
+    writable by its owner alone.
+    """
+    path.touch()
+    folder = path.parent.stat()
+    if os.name == "posix" and folder.st_mode & stat.S_IWGRP:
+        with suppress(OSError):  # she is not of that group, or the disk has no owners
+            os.chown(path, -1, folder.st_gid)
+            path.chmod(path.stat().st_mode | stat.S_IRGRP | stat.S_IWGRP)
 
 
 def _upgrade(database: sqlite3.Connection, found: int) -> None:

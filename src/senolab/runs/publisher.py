@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cachetools import LRUCache
-from filelock import FileLock
 
 from senolab.cases.case_readings import CaseReadings
 from senolab.cases.case_result import UNSETTLED, CaseResult
@@ -18,7 +17,7 @@ from senolab.export.cases_table import check_sign_offs, write_cases
 from senolab.export.reads_table import write_reads
 from senolab.progress import track
 from senolab.report.case_report import write_case_report, write_index
-from senolab.store.files import check_writable
+from senolab.store.files import locked
 
 _OPEN_CASES = 4
 
@@ -89,7 +88,7 @@ class Publisher:
         check_sign_offs(folder)
         with turn:
             self._refresh(write_reports=True)  # the long part, before another program must wait
-        with FileLock(check_writable(folder / ".tables.lock")):
+        with locked(folder / ".tables.lock"):
             with turn:
                 cases, run = self._refresh(write_reports=True), self.run
             results, readers = [case.final for case in cases], self._log.roster().readers

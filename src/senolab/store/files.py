@@ -19,6 +19,10 @@ _NO_PERMISSION = (
     "permission is denied. Ask for access to it and its folder, or choose another place"
 )
 _NOT_A_FOLDER = "a part of its path is a file, not a folder. Choose another place"
+NO_LOCKS = (
+    "this disk has no file locks, as on some network shares. Move the folder to a disk that has "
+    "them, or ask for the share to be mounted with locks"
+)
 _CAUSES = {
     errno.ENOSPC: "the disk is full. Free some space, or choose another place",
     errno.EDQUOT: "your disk quota is used up. Free some space, or choose another place",
@@ -33,6 +37,7 @@ _CAUSES = {
     errno.EFBIG: "it is larger than this disk or account allows a file to be. Choose another place",
     errno.EMFILE: "too many files are open. Raise the limit with `ulimit -n`",
     errno.EBUSY: "another program is using it. Close that program",
+    errno.ENOLCK: NO_LOCKS,
 }
 
 
@@ -174,21 +179,33 @@ def write_json(path: PathLike, content: object, indent: int | None = 2) -> None:
 
 
 @contextmanager
-def sole_use_of(folder: PathLike, wait: bool = False) -> Iterator[Path]:
-    """Hold a folder against other runs, and clear the drafts that a killed run left in it."""
+def locked(path: Path, wait: bool = True) -> Iterator[None]:
+    """Hold a lock file, which anyone who may write in its folder may take in turn."""
     from filelock import FileLock, Timeout
 
-    folder = Path(folder)
-    lock = FileLock(check_writable(folder / ".lock"))
+    folder = check_writable(path).parent
+    lock = FileLock(path, mode=folder.stat().st_mode & 0o666)
     try:
         lock.acquire(timeout=-1 if wait else 0)
     except Timeout:
         raise InputError(
             f"Another senolab run is using {folder}. Wait for it, or choose another folder."
         ) from None
+    except OSError as error:
+        is_unsupported = error.errno in (errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS)
+        cause = f"{NO_LOCKS}." if is_unsupported else cause_and_remedy(error)
+        raise InputError(f"Cannot lock {path}: {cause}") from error
     try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def sole_use_of(folder: PathLike, wait: bool = False) -> Iterator[Path]:
+    """Hold a folder against other runs, and clear the drafts that a killed run left in it."""
+    folder = Path(folder)
+    with locked(folder / ".lock", wait):
         for draft in folder.glob(".draft-*"):
             draft.unlink()
         yield folder
-    finally:
-        lock.release()
