@@ -132,6 +132,7 @@ def trial(tmp_path_factory):
         columns = {"Site <b>№</b>": "@site\nCase: forged", "State": "0012"}
         given = findings.get(name, {"positive_nodes": 0})
         run.cases.append(Case(name, entries, given, columns=columns))
+    run.carried = list(columns)
     run.save()
     record(run.folder, "007", kind="set", slide=0, field=(2, 2), percent=90)
     record(run.folder, "007", kind="undo", change=1)

@@ -40,8 +40,8 @@ def do(case, **asked):
     return case_row(case.result())
 
 
-def test_slides_alone_give_a_proposed_rcb_that_a_sign_off_confirms(case_of):
-    case = case_of(TUMOUR, [])
+def test_slides_and_a_count_give_a_proposed_rcb_that_a_sign_off_confirms(case_of):
+    case = case_of(TUMOUR, [], positive_nodes=0)
     row = case_row(case.result())
     expected = residual_cancer_burden(
         bed_length_mm=10**0.5,
@@ -83,10 +83,18 @@ def test_a_positive_node_never_enters_the_cellularity(case_of):
     assert "RCB-0" not in row["possible_classes"]
     around = [(1500, 500), (4500, 500), (4500, 3500), (1500, 3500)]
     cleared = do(case, kind="set", slide=1, points=around, percent=0)
-    assert cleared["positive_nodes"] == 0
-    assert "Look at each node" in cleared["note"]
-    typed = do(case, kind="findings", values={"positive_nodes": 0})
-    assert "Look at each node" not in typed["note"]
+    assert (cleared["positive_nodes"], cleared["largest_metastasis_mm"]) == (None, None)
+
+
+def test_clear_node_slides_give_no_count_since_a_node_may_pass_for_a_block(case_of):
+    case = case_of(TUMOUR, [], second_bed=DEPOSIT)
+    row = case_row(case.result())
+    assert (row["positive_nodes"], row["rcb_class"]) == (None, None)
+    with pytest.raises(InputError, match="positive nodes"):
+        do(case, kind="sign-off")
+    do(case, kind="role", slide=1, role="node")
+    do(case, kind="findings", values={"positive_nodes": 1})
+    assert do(case, kind="sign-off")["rcb_class"] == "RCB-II"
 
 
 def test_a_persons_value_wins_and_a_large_disagreement_is_noted(case_of):

@@ -102,7 +102,7 @@ def test_deposits_follow_their_calls(proposals):
     assert case.result().findings["largest_metastasis_mm"] == pytest.approx(0.724)
     assert call(case, 1, "benign", "large").findings["largest_metastasis_mm"] == 0.362
     findings = call(case, 1, "benign", "small").findings
-    assert (findings["positive_nodes"], findings["largest_metastasis_mm"]) == (0, None)
+    assert (findings["positive_nodes"], findings["largest_metastasis_mm"]) == (None, None)
 
 
 def test_a_slide_counts_in_the_role_that_she_gives_it(proposals):

@@ -749,6 +749,21 @@ def test_a_sign_off_needs_whole_findings_and_never_comes_back(host, proposals, o
     expect(page.locator("#state")).to_have_text("review outdated")
 
 
+def test_she_counts_the_nodes_with_every_slide_and_role_in_view(host, proposals, open_case):
+    page = open_case(host(proposals)[1], "proposed")
+    page.click("#sign")
+    expect(page.locator("#sign-slides li")).to_have_text(
+        ["Tumour bedbreast.tif", "Lymph nodenode.tif", "Not scoreder-stain.svs"]
+    )
+    expect(page.locator("#sign-slides img[src]")).to_have_count(2)
+    expect(page.locator("#sign-confirm")).to_be_disabled()
+    page.fill("#sign-nodes", "1/9")
+    page.keyboard.press("Enter")
+    expect(page.locator("#sign-inputs")).to_contain_text("1 of 9 examined")
+    page.click("#sign-confirm")
+    expect(page.locator("#state")).to_have_text("signed off")
+
+
 def test_the_export_button_leaves_out_what_a_sign_off_overrules(host, proposals, open_case):
     page = open_case(host(proposals)[1], "proposed")
     enter(page, "d40")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import combinations, permutations
+from itertools import combinations
 
 from senolab.cases.bed_size import bed_size_note
 from senolab.cases.case_result import CaseResult, State
@@ -16,6 +16,7 @@ from senolab.cases.signing import changes_since
 from senolab.cases.standing import Entered, disputed, entered_in, live_sign_off, superseded_sign_off
 from senolab.cases.unaided import own_estimate
 from senolab.cases.wording import NODES_EXAMINED
+from senolab.errors import name_some
 from senolab.maps.flags import flagged_shares
 from senolab.maps.pooling import BedEstimate, BedParts, estimate_bed
 from senolab.maps.slide_map import BedOrigin, Role
@@ -36,7 +37,7 @@ def assess(
     """
     standing, corrected = in_force(changes), list(slides_by_key.values())
     entered = entered_in(standing)
-    examined = entered.findings.get(NODES_EXAMINED)
+    examined = entered.findings.get(NODES_EXAMINED, case.nodes_examined)
     result = CaseResult(
         case.name,
         State.INCOMPLETE,
@@ -49,6 +50,7 @@ def assess(
         overall_percent=entered.overall_percent,
         comment=entered.comment,
     )
+    failures = [*failures, *_unassigned(corrected)]
     if uncorrected is None:
         result = _unaided(result, case, entered, corrected, failures)
     else:
@@ -67,6 +69,14 @@ def assess(
     if is_whole and standing and changes[-1].basis != basis:
         return replace(result, state=State.OUTDATED)
     return result
+
+
+def _unassigned(slides: list[CorrectedSlide]) -> Iterator[str]:
+    if names := [one.original.slide.name for one in slides if one.role == Role.UNASSIGNED]:
+        yield (
+            f"Unassigned: {name_some(names)}. Give each a role, in review or in a manifest: bed, "
+            "node, baseline, or other for a stain or a second scan of a block."
+        )
 
 
 def _by_role(slides: list[CorrectedSlide]) -> tuple[list[CorrectedSlide], list[CorrectedSlide]]:
@@ -149,12 +159,10 @@ def _with_findings(
         findings[name] = value
         if value is not None:
             sources[name] = source
-    # What a person has said of the nodes must not be undone by a proposal for their other number.
-    for name, other in permutations(("positive_nodes", "largest_metastasis_mm")):
-        is_proposed = sources.get(name) == Source.PROPOSED
-        if is_proposed and other in sources and bool(findings[name]) != bool(findings[other]):
-            findings[name] = None
-            del sources[name]
+    # A person's count of 0 overrules the model's deposit.
+    if findings["positive_nodes"] == 0 and sources.get("largest_metastasis_mm") == Source.PROPOSED:
+        findings["largest_metastasis_mm"] = None
+        del sources["largest_metastasis_mm"]
     return replace(result, findings=findings, sources=sources, proposed=proposed)
 
 

@@ -24,7 +24,13 @@ _CALLS = {
     "in_situ": "Called a focus in situ",
     "invasive": "Called a focus invasive",
 }
-ROLE_WORDS = {Role.BED: "tumour bed", Role.NODE: "lymph node", Role.OTHER: "not counted"}
+ROLE_WORDS = {
+    Role.BED: "tumour bed",
+    Role.NODE: "lymph node",
+    Role.BASELINE: "before therapy",
+    Role.OTHER: "not counted",
+    Role.UNASSIGNED: "no role yet",
+}
 _Points = Annotated[list[tuple[float, float]], Meta(max_length=MAX_POINTS)]
 _Text = Annotated[str, Meta(max_length=2000)]
 _GridIndex = Annotated[int, Meta(ge=0, lt=1_000_000)]

@@ -26,7 +26,7 @@ _FAR_APART, _FAR_APART_MM, _FAR_APART_POINTS = 1.5, 2, 30
 
 @dataclass(frozen=True)
 class Proposed:
-    """`values` has only those findings that the slides speak to."""
+    """`values` has the findings that the slides speak to. A count of nodes is always a person's."""
 
     values: dict[str, float] = field(default_factory=dict)
     size: BedSize | None = None
@@ -60,19 +60,17 @@ class Proposed:
             yield "The bed's size is a lower bound: it may go on past an edge, or in another piece."
         if self.strays:
             yield f"Foci of tumour that lie outside the proposed bed: {self.strays}. Look at them."
-        yield from self.node_notes(findings, sources)
+        yield from self.node_notes(findings)
         for name, value in self.values.items():
             given = findings[name]
-            if given is not None and name != "positive_nodes" and self._is_far(name, given, value):
+            if given is not None and self._is_far(name, given, value):
                 yield f"{name} is given as {given:g}, but the slides suggest {value:.3g}."
 
-    def node_notes(self, findings: Findings, sources: dict[str, Source]) -> Iterator[str]:
+    def node_notes(self, findings: Findings) -> Iterator[str]:
         if self.deposits and findings["positive_nodes"] is None:
             yield f"Deposits found in node slides: {self.deposits}. Count the positive nodes."
         if self.deposits and findings["positive_nodes"] == 0:
             yield "No node is given as positive, but a node slide seems to hold a deposit."
-        if sources.get("positive_nodes") == Source.PROPOSED:
-            yield "No deposit was found, but the model misses small ones. Look at each node."
 
     def _is_far(self, name: str, given: float, value: float) -> bool:
         if name == "in_situ_percent":
@@ -100,11 +98,9 @@ def propose_findings(
     if tumours and bed.in_situ_percent is not None:
         share = min(_MOST_IN_SITU_PERCENT, round(bed.in_situ_percent, 1))
         values["in_situ_percent"] = share if invasive else 100
-    if deposits := [place for slide in nodes for place in slide.standing_places]:
-        if largest_mm := max(place.diameter_mm for place in deposits):
-            values["largest_metastasis_mm"] = largest_mm
-    elif nodes:
-        values["positive_nodes"] = 0
+    deposits = [place for slide in nodes for place in slide.standing_places]
+    if largest_mm := max((place.diameter_mm for place in deposits), default=0):
+        values["largest_metastasis_mm"] = largest_mm
     strays = sum(_unseen_places(slide) for slide in beds if slide.origin != BedOrigin.TISSUE)
     counted = slides_of_the_bed(beds)
     left_out = tuple(slide.original.slide.name for slide in beds if slide not in counted)

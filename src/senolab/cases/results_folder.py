@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -51,6 +51,7 @@ class SlideEntry:
     identity: Identity = Identity()
     role: Role = Role.BED
     is_bed_proposed: bool = False
+    block: str = ""
     case_report: str = field(default="", compare=False)
 
     def __post_init__(self) -> None:
@@ -80,6 +81,7 @@ class Case:
     problems: dict[str, str] = field(default_factory=dict)
     columns: dict[str, str] = field(default_factory=dict)
     other_slides: list[str] = field(default_factory=list)
+    nodes_examined: int | None = None
 
     def __post_init__(self) -> None:
         for entry in self.slides:  # a lone slide's case has no report until it is reviewed
@@ -106,13 +108,15 @@ def safe_name(*parts: str) -> str:
 class Run:
     """`departed` holds the rows that have left the manifest, so that they are known on return.
 
-    `unoutlined` is what a bed slide without an outline gets: auto or tissue.
+    `unoutlined` is what a bed slide without an outline gets: auto or tissue. `carried` names the
+    further columns that may leave the folder's own `cases.csv`.
     """
 
     folder: Path
     cases: list[Case]
     departed: list[Case] = field(default_factory=list)
     unoutlined: str = "tissue"
+    carried: list[str] = field(default_factory=list)
 
     @property
     def slides(self) -> Iterator[SlideEntry]:
@@ -126,14 +130,21 @@ class Run:
     def is_one_slide(self) -> bool:
         return any(entry.folder == "." for case in self.cases[:1] for entry in case.slides)
 
+    def without_private_columns(self, case: Case) -> Case:
+        """The case as exports, reports and readers get it."""
+        columns = {header: cell for header, cell in case.columns.items() if header in self.carried}
+        return replace(case, columns=columns)
+
     def save(self) -> None:
         for entry in self.slides:
+            if entry.relative_path and not Path(entry.path).exists():
+                continue  # it may have moved together with the results
             try:
                 relative = os.path.relpath(entry.path or ".", self.folder.resolve())
                 entry.relative_path = Path(relative).as_posix()
             except ValueError:  # on another drive
                 entry.relative_path = ""
-        stored = asdict(_StoredRun(self.cases, self.departed, self.unoutlined))
+        stored = asdict(_StoredRun(self.cases, self.departed, self.unoutlined, self.carried))
         write_json(self.folder / RUN, {"format": FORMAT, **stored})
 
     def find_slide(self, entry: SlideEntry, fingerprint: str, elsewhere: Path | None) -> Path:
@@ -143,7 +154,7 @@ class Run:
                 return path
         what = "has changed since it was scored" if Path(entry.path).exists() else "has moved"
         raise InputError(
-            f"The slide {entry.path} {what}. Put it back, or give the folder that now holds it "
+            f"The slide {entry.name} {what}. Put it back, or give the folder that now holds it "
             "with --slides FOLDER."
         )
 
@@ -163,6 +174,7 @@ class _StoredRun:
     cases: list[Case]
     departed: list[Case] = field(default_factory=list)
     unoutlined: str = "tissue"
+    carried: list[str] = field(default_factory=list)
 
 
 def read_run(folder: PathLike) -> Run:
@@ -175,7 +187,7 @@ def read_run(folder: PathLike) -> Run:
             f"`senolab cohort`.{hint}"
         )
     stored = read_stored(folder / RUN, _StoredRun)
-    run = Run(folder, stored.cases, stored.departed, stored.unoutlined)
+    run = Run(folder, stored.cases, stored.departed, stored.unoutlined, stored.carried)
     folders = [entry.folder for case in (*run.cases, *run.departed) for entry in case.slides]
     with damage_reported(folder):
         if not run.cases or not all(re.fullmatch(r"\.|slides/[\w-]+", name) for name in folders):

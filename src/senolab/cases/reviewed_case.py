@@ -50,7 +50,8 @@ class ReviewedCase:
     def __init__(
         self, run: Run, case: Case, reader: Reader = PLAIN_READER, stored: StoredCase | None = None
     ) -> None:
-        self.run, self.case, self.reader, self._log = run, case, reader, ReviewLog(run.folder)
+        self.run, self.reader, self._log = run, reader, ReviewLog(run.folder)
+        self.case = run.without_private_columns(case)
         self._log_stamp = self._log.stamp(case.name)
         self.changes = self._log.changes(case.name, reader.name) if self._log_stamp.changes else []
         self.stored = stored or read_stored_case(run, case)
@@ -172,7 +173,7 @@ class ReviewedCase:
         corrected = slide.corrected(self.standing)
         if isinstance(action, SetRole):
             return action
-        if corrected.role == Role.OTHER:
+        if not corrected.role.is_counted:
             raise InputError("This slide is not counted. Change its role first.")
         if self.reader.is_blind and not isinstance(action, DrawBed | SetOverall):
             raise InputError("A blind reading has no map to correct. Give your own cellularity.")

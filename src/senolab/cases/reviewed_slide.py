@@ -142,7 +142,7 @@ class ReviewedSlide:
         return self._beds[key][1]
 
     def _start(self, own: _Own, shown: SlideMap) -> CorrectedSlide:
-        if own.beds and own.role != Role.OTHER:
+        if own.beds and own.role.is_counted:
             extra = self._log.scored_fields(self._case, self.original.digest)
             slide = CorrectedSlide.within(self._bed(shown, own.beds), shown, extra)
         else:

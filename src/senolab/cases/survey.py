@@ -29,7 +29,7 @@ class Survey:
         whole = stored.scored
         self._pieces = whole.pieces or tuple(shapely.get_parts(whole.bed))
         self.map = stored
-        if role == Role.OTHER:
+        if not role.is_counted:
             self.map = replace(stored, role=role, places=())
         elif role != stored.role:
             bare = replace(whole, role=role, proposal=None, places=())
@@ -43,7 +43,7 @@ class Survey:
     def foci(self) -> list[Focus]:
         """The most convincing first. Where there are hardly any, the densest fields stand in."""
         whole, role = self.map.scored, self.map.role
-        if role == Role.OTHER:
+        if not role.is_counted:
             return []
         fields, side, mpp = whole.fields, whole.field_px, whole.slide.mpp
         foci = find_foci(
@@ -83,7 +83,7 @@ class Survey:
         The proposal takes in the tumour that she has `marked`.
         """
         shown = self.map
-        if not calls or shown.role == Role.OTHER or (shown.role == Role.BED and shown.outline):
+        if not calls or not shown.role.is_counted or (shown.role == Role.BED and shown.outline):
             return shown
         foci, mpp = self.called(calls), shown.slide.mpp
         if shown.role == Role.NODE:

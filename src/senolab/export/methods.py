@@ -109,8 +109,8 @@ def _material(tally: Tally, left_out: int) -> Iterator[str]:
         slides += f" and {_count(nodes, 'slide')} of lymph nodes"
     cases = _count(len(tally.results), "case")
     yield f"Residual Cancer Burden (RCB) [1] was assessed in {cases}, on {slides}."
-    if set_aside := tally.roles[Role.OTHER]:
-        yield f"The reviewers set aside {_count(set_aside, 'further slide')}."
+    if set_aside := sum(count for role, count in tally.roles.items() if not role.is_counted):
+        yield f"We set aside {_count(set_aside, 'further slide')}."
     if left_out:
         yield f"We left out {_count(left_out, 'further case')} without a sign-off."
     if tally.unscored_slides:

@@ -102,5 +102,5 @@ class SlideFindings:
 
 def slide_findings(case: ReviewedCase, result: CaseResult) -> Iterator[SlideFindings]:
     for number, slide in case.corrected().items():
-        if slide.original.role != Role.OTHER:
+        if slide.original.role.is_counted:
             yield SlideFindings(case.case.slides[number], slide, result)

@@ -26,11 +26,18 @@ _PLACES_PRINTED = 3
 
 
 class Role(StrEnum):
-    """What a slide shows. Only beds enter the cellularity, and the others are not scored."""
+    """What a slide shows. A baseline is from before therapy. An unassigned one awaits a role."""
 
     BED = "bed"
     NODE = "node"
+    BASELINE = "baseline"
     OTHER = "other"
+    UNASSIGNED = "unassigned"
+
+    @property
+    def is_counted(self) -> bool:
+        """Whether such a slide enters the RCB."""
+        return self in (Role.BED, Role.NODE)
 
 
 class BedOrigin(StrEnum):

@@ -83,7 +83,7 @@ def _cellularity_source(result: CaseResult, outcome: Outcome) -> str:
 
 def amount_text(slide: CorrectedSlide) -> str:
     """How much tumour a slide holds, in a few words."""
-    if slide.role == Role.OTHER:
+    if not slide.role.is_counted:
         return "not counted"
     if isinstance(slide, UnaidedSlide):
         return _own_amount_text(slide)
@@ -128,12 +128,12 @@ def write_case_report(case: ReviewedCase, result: CaseResult) -> None:
 
 def case_report(case: ReviewedCase, result: CaseResult) -> str:
     corrected = case.corrected()
-    counted = {number: slide for number, slide in corrected.items() if slide.role != Role.OTHER}
+    counted = {number: slide for number, slide in corrected.items() if slide.role.is_counted}
     mapped = {} if result.is_unaided else counted
     for slide in mapped.values():
         if slide not in _figures:
             _figures[slide] = _Figure(heat_drawing(slide), amount_text(slide), _suspicious(slide))
-    others = [s.original.slide.name for s in corrected.values() if s.role == Role.OTHER]
+    others = [s.original.slide.name for s in corrected.values() if not s.role.is_counted]
     models = {model_text(one.model) for one in case.stored.maps.values()}
     is_shared = any(reading.reader for reading in result.readings)
     return render_page(

@@ -6,7 +6,6 @@ from senolab.cases.case_result import CaseResult
 from senolab.cases.changes import ROLE_WORDS
 from senolab.cases.corrected_slide import CorrectedSlide
 from senolab.cases.reviewed_case import ReviewedCase
-from senolab.maps.slide_map import Role
 from senolab.report.case_report import amount_text, class_meaning, input_rows, signer_text
 from senolab.review.slide_views import Json, marks
 
@@ -35,6 +34,6 @@ def reading(case: ReviewedCase) -> Json:
 
 def _amount(slide: CorrectedSlide) -> str:
     """Readers may have given a slide different roles, so each pane says which."""
-    if slide.role == Role.OTHER:
+    if not slide.role.is_counted:
         return amount_text(slide)
     return ": ".join(filter(None, (ROLE_WORDS[slide.role].capitalize(), amount_text(slide))))

@@ -104,7 +104,7 @@ def _signing(result: CaseResult, asked: SignOff, warning: str = "") -> Json:
         sign_off(result, asked)
     except InputError as error:
         refusal = in_words(str(error))
-    on_nodes = result.proposed.node_notes(result.findings, result.sources)
+    on_nodes = result.proposed.node_notes(result.findings)
     has_rcb = outcome.burden is not None and not refusal
     return {
         "inputs": input_rows(result, outcome),

@@ -94,7 +94,7 @@ class Publisher:
             results, readers = [case.final for case in cases], self._log.roster().readers
             content = [case.stamp for case in cases], readers
             if self._tabled != (content, self._tables()):
-                write_cases(folder, results)
+                write_cases(folder, with_all_columns(run, results))
                 write_reads(folder, results, readers)
                 write_index(run, results)
                 self._tabled = content, self._tables()
@@ -114,7 +114,8 @@ class Publisher:
         return roster
 
     def _files(self, entry: Case) -> object:
-        return entry, [_stamp(self.run.folder / slide.folder / RESULT) for slide in entry.slides]
+        maps = [_stamp(self.run.folder / slide.folder / RESULT) for slide in entry.slides]
+        return entry, self.run.carried, maps
 
     def _case(self, entry: Case, roster: Roster) -> CaseReadings:
         files = self._files(entry)
@@ -145,6 +146,12 @@ class Publisher:
         return found
 
 
+def with_all_columns(run: Run, results: list[CaseResult]) -> list[CaseResult]:
+    """For the folder's owner alone. A result otherwise has only the columns that are carried."""
+    columns = {case.name: case.columns for case in run.cases}
+    return [replace(result, columns=columns[result.case]) for result in results]
+
+
 def publish_anew(run: Run) -> list[CaseResult]:
     """Publish a run that has just been saved, and clear the reports of cases that left it."""
     results = Publisher(run.folder).publish()
@@ -156,4 +163,4 @@ def publish_anew(run: Run) -> list[CaseResult]:
             f"The reviewed cases {name_some(sorted(gone))} are not in this run. Their reviews are "
             f"kept in {REVIEWS}, and return with them."
         )
-    return results
+    return with_all_columns(run, results)

@@ -16,7 +16,6 @@ from senolab.cases.corrected_slide import CorrectedSlide
 from senolab.cases.results_folder import MODEL, read_run, safe_name
 from senolab.cases.review_log import ReviewLog
 from senolab.errors import InputError, name_some, notify
-from senolab.maps.slide_map import Role
 from senolab.progress import track
 from senolab.slides.reader import Box, Slide
 from senolab.slides.shapes import Area
@@ -181,7 +180,7 @@ def _is_overruled(patch: _Patch, slide: CorrectedSlide, result: CaseResult) -> b
 
 def _fields_of_regions(slide: CorrectedSlide, most: int) -> Iterator[list[_Patch]]:
     side = slide.original.field_px
-    for region in slide.regions if slide.role != Role.OTHER else ():
+    for region in slide.regions if slide.role.is_counted else ():
         if region.percent is not None:
             tiling = tile(region.area, side)
             whole = np.flatnonzero(tiling.share >= _NEARLY_WHOLE)
@@ -195,7 +194,7 @@ def _fields_of_regions(slide: CorrectedSlide, most: int) -> Iterator[list[_Patch
 def _foci(slide: CorrectedSlide) -> Iterator[_Patch]:
     """A square at each called focus's centre, unless a later correction covers that."""
     reach = round(_FOCUS_PX * PATCH_MPP / slide.original.slide.mpp / 2)
-    for call, change in slide.latest_calls if slide.role != Role.OTHER else ():
+    for call, change in slide.latest_calls if slide.role.is_counted else ():
         later: list[Area] = [r.area for r in slide.regions if r.change.id > change.id]
         if not (later and shapely.intersects_xy(later, *call.at).any()):
             x, y = call.at

@@ -51,8 +51,9 @@ def read_results(folder: PathLike, *, signed_only: bool = False) -> Results:
     A signed case has the numbers that were signed. Any other's `rcb_status` is proposed.
     """
     run, cases, readings = open_run(folder), [], []
+    columns = {case.name: case.columns for case in run.cases}
     for _, result in reviewed_cases(run, signed_only):
-        cases.append(RcbResult(**vars(result)))
+        cases.append(RcbResult(**vars(result) | {"columns": columns[result.case]}))
         readings += [RcbResult(**vars(reading)) for reading in result.readings]
     return Results(run.folder, cases, readings)
 

@@ -7,7 +7,7 @@ import { classRange } from "./worklist.js";
 
 const TIME = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 const BEDS = { proposed: "Proposed bed", outline: "Outlined bed", tissue: "Whole tissue, with no bed outlined" };
-const WITHOUT_BED = { bed: "No bed on this slide", node: "Lymph node", other: "Not counted" };
+const WITHOUT_BED = { bed: "No bed on this slide", node: "Lymph node", baseline: "Before therapy: not counted", other: "Not counted", unassigned: "Give this slide a role, under its picture" };
 
 export function showPanel(slideProblem) {
   const { shown } = visit;

@@ -1,8 +1,11 @@
 // The dialogs that sign a case off and reopen it.
 
 import { byId, element, showNotes } from "./dom.js";
+import { fill } from "./findings.js";
 import * as outbox from "./outbox.js";
-import { steps, unsaved, visit } from "./visit.js";
+import { loadPictures, picture } from "./pictures.js";
+import { ROLES } from "./strip.js";
+import { slidePath, steps, unsaved, visit } from "./visit.js";
 
 const form = byId("sign-form");
 
@@ -14,9 +17,22 @@ export function signOrReopen() {
   showChoices();
   form.reset();
   byId("signer").value = byId("author").value;
+  byId("sign-nodes-row").hidden = visit.shown.findings.positive_nodes !== null;
   byId("sign-dialog").showModal();
+  showSlides();
   showSigning();
   byId(byId("signer").value ? "sign-confirm" : "signer").focus();
+}
+
+// A node that is named like a block is taken for breast, so she signs with every slide in view.
+function showSlides() {
+  const { slides, other_slides: others } = visit.shown;
+  const scored = slides.map(({ place, name, role }) =>
+    element("li", {}, picture(`${slidePath(place)}/thumbnail.jpg`), element("b", {}, ROLES[role]), name),
+  );
+  const unscored = others.map((name) => element("li", { className: "quiet" }, element("b", {}, "Not scored"), name));
+  byId("sign-slides").replaceChildren(...scored, ...unscored);
+  loadPictures(byId("sign-slides"));
 }
 
 // An adjudicator takes one of the readings, or signs her own. None is chosen for her.
@@ -92,6 +108,12 @@ function send(dialog, label, body) {
 }
 
 form.onchange = showSigning;
+byId("sign-nodes").onchange = ({ target }) => fill("positive_nodes", target.value);
+byId("sign-nodes").onkeydown = (event) => {
+  if (event.key !== "Enter") return;
+  event.preventDefault(); // she must see the class that follows before she signs
+  event.target.blur();
+};
 byId("signer").onchange = () => {
   byId("author").value = byId("signer").value;
   byId("author").dispatchEvent(new Event("change"));

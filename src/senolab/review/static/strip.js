@@ -4,7 +4,7 @@ import { byId, element } from "./dom.js";
 import { picture } from "./pictures.js";
 import { act, slidePath, unsaved, visit } from "./visit.js";
 
-const ROLES = { bed: "Tumour bed", node: "Lymph node", other: "Not counted" };
+export const ROLES = { bed: "Tumour bed", node: "Lymph node", baseline: "Before therapy", other: "Not counted", unassigned: "No role yet" };
 let builtFor = "";
 
 export function showStrip(goToSlide) {
@@ -24,12 +24,13 @@ export function showStrip(goToSlide) {
     shown.querySelector(".amount").textContent = `${slide.amount}${slide.is_bed_accepted ? " ✓" : ""}`;
     const menu = shown.querySelector("select");
     menu.value = asked?.body.role ?? slide.role;
+    menu.classList.toggle("wrong", menu.value === "unassigned");
     menu.disabled = Boolean(signOff);
   });
 }
 
 function item({ place, name }, goToSlide) {
-  const options = Object.entries(ROLES).map(([value, text]) => element("option", { value }, text));
+  const options = Object.entries(ROLES).map(([value, text]) => element("option", { value, disabled: value === "unassigned" }, text));
   const menu = element("select", { ariaLabel: `Role of ${name}` }, ...options);
   menu.onchange = () => {
     const role = menu.value;
