@@ -4,7 +4,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from senolab import InputError, Notice
+from senolab import InputError
 from senolab.cellularity import rcb_for_cases
 
 H = (
@@ -53,12 +53,42 @@ def test_quotes_that_lose_nothing_are_read(cases, comment):
     assert_cases(cases(f"{H},comment", f"a,{ROW},{comment}", f"b,{ROW},"), "a", "b")
 
 
+@pytest.mark.parametrize("name", ["# 1", "* 1", "n = 2", "Totaro", "Summe", "```", "Note: 1"])
+def test_no_id_makes_a_row_a_remark(cases, name):
+    found = cases(f"{H},comment", f"{name},{ROW},", f"# 2,{ROW},seen", f"{name}x,{ROW}")
+    assert_cases(found, name, "# 2", f"{name}x")
+
+
+@pytest.mark.parametrize("last", ["* measured on the slide", f",{ROW}"])
+def test_a_row_that_is_no_case_fails_by_its_number(cases, last):
+    case, other = cases(H, f"a,{ROW}", last)
+    assert_cases([case], "a")
+    assert (other.rcb_class, other.note[:5]) == (None, "Row 3")
+
+
 @pytest.mark.parametrize(
-    "last", [f"Total,{ROW}", f"Mean (n=2),{ROW}", "* measured on the slide", "n = 2"]
+    ("lines", "message"),
+    [
+        ((H, f"a,{ROW}", f"Mean (n=2),{ROW}"), "row 3: case .* names a summary"),
+        ((BARE, ",cm,cm,%,%,,cm", "a,2.2,1.5,30,5,2,0.6"), "row 2: bed length 'cm' is a unit"),
+        ((BARE, "a,2.2,1.5,30,5,2,0.6", "Sizes in cm"), "states no unit"),
+        ((f"a,{ROW}", H, f"z,{ROW}"), "row 1 .* lies above the header"),
+        ((H, f"a,{ROW}", H.replace("_mm", "_cm"), f"b,{ROW}"), "row 3 is a second header"),
+    ],
 )
-def test_a_total_or_footnote_is_left_out_and_named(cases, last):
-    with pytest.warns(Notice, match="left out.*row 4"):
-        assert_cases(cases(H, f"a,{ROW}", f"Totaro,{ROW}", last), "a", "Totaro")
+def test_a_row_that_would_mislead_refuses_the_table(cases, lines, message):
+    with pytest.raises(InputError, match=message):
+        cases(*lines)
+
+
+def test_cases_on_a_second_sheet_are_not_passed_over(tmp_path):
+    book = openpyxl.Workbook()
+    for sheet in (book.active, book.create_sheet("Leeds")):
+        sheet.append(H.split(","))
+        sheet.append([sheet.title, *ROW.split(",")])
+    book.save(tmp_path / "cases.xlsx")
+    with pytest.raises(InputError, match="several sheets: 'Sheet', 'Leeds'"):
+        rcb_for_cases(tmp_path / "cases.xlsx")
 
 
 @pytest.mark.parametrize(
@@ -66,7 +96,6 @@ def test_a_total_or_footnote_is_left_out_and_named(cases, last):
     [
         (H.replace("_mm", " (cm)"), "a,2.2,1.5,30,5,2,0.6"),
         (H, "a,2.2 cm,15mm,30%,5 %,2,6000 µm"),
-        (BARE, ",cm,cm,%,%,,cm", "a,2.2,1.5,30,5,2,0.6"),
         (H.replace("_percent", "_fraction"), "a,22,15,0.3,0.05,2,6"),
         (
             H.replace("case", "record_id").replace("positive_nodes", "Positive nodes (n)"),

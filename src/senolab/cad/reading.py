@@ -178,10 +178,10 @@ def _if_complete(table: Table, name: str) -> dict[str, np.ndarray]:
 
 def _refuse_mixed_units(table: Table) -> None:
     """Distances in an image are taken between these columns as they stand."""
-    headings = [table.heading(name) for name in ("x", "y", *NIPPLE) if table.has(name)]
-    if len({unit for heading in headings for unit in units_in(heading)}) > 1:
+    headers = [table.header(name) for name in ("x", "y", *NIPPLE) if table.has(name)]
+    if len({unit for header in headers for unit in units_in(header)}) > 1:
         raise InputError(
-            f"{table.path}: the positions {name_some(map(repr, headings))} differ in their unit. "
+            f"{table.path}: the positions {name_some(map(repr, headers))} differ in their unit. "
             "Convert them to one."
         )
 

@@ -126,11 +126,11 @@ def _refuse_negative(table: Table, size: np.ndarray, sizes: list[str]) -> None:
 
 
 def _unit(table: Table, names: list[str]) -> str:
-    headings = [table.heading(name) for name in names]
-    units = {unit for heading in headings for unit in units_in(heading)}
+    headers = [table.header(name) for name in names]
+    units = {unit for header in headers for unit in units_in(header)}
     if len(units) > 1:
         raise InputError(
-            f"{table.path}: {name_some(map(repr, headings), 6)} differ in their unit. Convert "
+            f"{table.path}: {name_some(map(repr, headers), 6)} differ in their unit. Convert "
             "them to one."
         )
     return units.pop() if units else ""

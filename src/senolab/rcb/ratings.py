@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from senolab.errors import InputError, name_some, notify
+from senolab.errors import InputError, name_some
 from senolab.rcb.formula import CLASSES, HIGHEST, Burden, classify, residual_cancer_burden
 from senolab.rcb.table import SYNONYMS, read_input
 from senolab.store.headers import header_key
@@ -114,15 +114,10 @@ def _fits(rcb_class: str, rcb_index: float) -> bool:
 
 def _rows_by_case(table: Table) -> dict[str, int]:
     rows: dict[str, int] = {}
-    unnamed = []
-    for row, case in enumerate(table.ids("case", blank_ok=True)):
-        if not case:
-            unnamed.append(table.row_numbers[row])
-        elif rows.setdefault(case, row) != row:
+    for row, case in enumerate(table.ids("case")):
+        if rows.setdefault(case, row) != row:
             earlier = table.row_numbers[rows[case]]
             raise table.refusal(row, "case", f"is also in row {earlier}. Keep one row a case")
-    if unnamed:
-        notify(f"{table.path}: row(s) {name_some(unnamed)} name no case, and are left out.")
     return rows
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from senolab.errors import InputError, name_some, notify
+from senolab.errors import InputError
 from senolab.rcb.formula import HIGHEST, check_input, residual_cancer_burden
 from senolab.store.files import PathLike, as_path, check_outputs
 from senolab.store.headers import header_key
@@ -81,7 +81,7 @@ def _unit_of(table: Table, name: str, unit: str | None) -> str | None:
 def _refuse_yes_or_no(table: Table, name: str) -> None:
     """In a trial's table, a column 'Metastasis' as often says whether there is one."""
     cells = set(table.text(name, blank_ok=True)) - {"", "0"}
-    if header_key(table.heading(name)) == "metastasis" and cells == {"1"}:
+    if header_key(table.header(name)) == "metastasis" and cells == {"1"}:
         raise InputError(
             f"{table.path}: column {table.header(name)!r} holds only 0 and 1, so it may say "
             "whether there is a metastasis, and not how large. If it is the size, add '(mm)' to "
@@ -103,7 +103,8 @@ def _refuse_doubtful_millimetres(table: Table, name: str, values_mm: np.ndarray)
     unit_columns = [
         i for i in table.other_columns if re.search("units?$", header_key(table.header(i)))
     ]
-    mentions = [*table.remarks, *map(table.heading, others)]
+    footnotes = table.cells[(table.cells != "").sum(axis=1) == 1].ravel().tolist()
+    mentions = [*table.titles, *footnotes, *map(table.header, others)]
     for column in [*(table.known[other] for other in others), *unit_columns]:
         mentions += dict.fromkeys(table.text(column, blank_ok=True))
     for mention in mentions:
@@ -133,11 +134,6 @@ def rcb_for_cases(
     if out is not None:
         check_outputs([as_path(out, "out")], [table.path] if table.is_file else [])
     names = table.ids("case", blank_ok=True)
-    if unnamed := [table.row_numbers[row] for row, name in enumerate(names) if not name]:
-        notify(
-            f"{table.path}: row(s) {name_some(unnamed)} name no case, and are counted as cases. "
-            "Remove any that is a total."
-        )
     inputs = {name: read_input(table, name, unit) for name in HIGHEST}
     others = [table.text(place, blank_ok=True) for place in table.other_columns]
 
@@ -147,16 +143,17 @@ def rcb_for_cases(
     for row, case in enumerate(names):
         values = {name: found[row] for name, (found, _) in inputs.items()}
         problems = [wrong[row] for _, wrong in inputs.values() if row in wrong]
+        if not case:
+            problems.append(f"Row {table.row_numbers[row]} names no case. Name or remove it.")
         if row in withheld:
             problems.append(withheld[row])
-        result = _assess(case, values, problems)
+        result = _assess(case, table.row_numbers[row], values, problems)
         outcome = (f"{result.rcb_index:.3f}" if result.rcb_class else None, result.rcb_class)
         results.append(result)
         rows.append([case, *values.values(), *outcome, result.note, *(o[row] for o in others)])
 
     ours = {header_key(name) for name in (*SYNONYMS, *RESULT_COLUMNS)}
-    headings = map(table.heading, range(len(table.headers)))
-    kept = [f"input_{h}" if header_key(h) in ours else h for h in headings]
+    kept = [f"input_{h}" if header_key(h) in ours else h for h in table.headers]
     if out is not None:
         headers = [*SYNONYMS, *RESULT_COLUMNS, *(kept[index] for index in table.other_columns)]
         write_table(out, headers, rows)
@@ -183,11 +180,13 @@ def _own_column(table: Table, header: str) -> list[str]:
     return table.text(table.headers.index(header), blank_ok=True)
 
 
-def _assess(case: str, values: dict[str, float | None], problems: list[str]) -> CaseBurden:
+def _assess(
+    case: str, row_number: int, values: dict[str, float | None], problems: list[str]
+) -> CaseBurden:
     if problems:
         return CaseBurden(case, None, None, " ".join(problems))
     try:
         burden = residual_cancer_burden(**values)
     except InputError as error:
-        return CaseBurden(case, None, None, str(error))
+        return CaseBurden(case, None, None, f"Row {row_number}: {error}")
     return CaseBurden(case, burden.rcb_index, burden.rcb_class, burden.note)

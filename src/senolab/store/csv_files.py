@@ -3,15 +3,13 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 
 from senolab.errors import InputError
 from senolab.store.files import read_text
-from senolab.store.numerals import BLANKS
 from senolab.store.rows import (
-    FILE_NAME,
     HEADER_WITHIN_ROWS,
     MAX_TABLE_MB,
     CountKnown,
@@ -25,7 +23,6 @@ from senolab.store.rows import (
 
 _SEPARATORS = ",;\t|"
 _CHUNK_BYTES = 1_000_000
-_NUMBER = re.compile(r"[+-]?[\d.,]+ ?(%|[cmµ]m)?")
 
 
 def read_csv(path: Path, count_known: CountKnown) -> Grid:
@@ -34,7 +31,7 @@ def read_csv(path: Path, count_known: CountKnown) -> Grid:
     content = read_text(path, MAX_TABLE_MB).encode()
     separator, header = find_layout(content, count_known)
     check_size(path, 0, content.count(separator.encode()))
-    return to_grid(path, csv_rows(path, content, separator), header, separator)
+    return to_grid(path, csv_rows(path, content, separator, header.filled), header, separator)
 
 
 def find_layout(content: bytes, count_known: CountKnown) -> tuple[str, Header]:
@@ -69,8 +66,10 @@ def _preview(content: bytes, separator: str) -> Iterator[list[str]]:
         return
 
 
-def csv_rows(path: Path, content: bytes, separator: str, before: int = 0) -> Iterator[Row]:
-    """`before` counts the lines of the file that come before `content`."""
+def csv_rows(
+    path: Path, content: bytes, separator: str, width: int, before: int = 0
+) -> Iterator[Row]:
+    """`width` counts the headers, and `before` the lines of the file that come before `content`."""
     # Not strict, since `"large" node` on a single line loses nothing.
     reader = csv.reader(_lines(content), delimiter=separator, skipinitialspace=True)
     has_quotes = b'"' in content
@@ -82,7 +81,7 @@ def csv_rows(path: Path, content: bytes, separator: str, before: int = 0) -> Ite
             if reader.line_num > number:
                 spanned = islice(lines, number - 1 - lines_taken, reader.line_num - lines_taken)
                 lines_taken = reader.line_num
-                if not _quotes_pair_up(spanned, separator) or _holds_a_row(cells, separator):
+                if not _is_one_row(list(spanned), separator, min(width, len(cells))):
                     raise _stray_quote(path, before + number)
             if has_quotes and separator in cells and separator != " ":  # ditto marks side by side
                 raise _stray_quote(path, before + number)
@@ -103,41 +102,11 @@ def _stray_quote(path: Path, number: int) -> InputError:
     )
 
 
-def _quotes_pair_up(lines: Iterable[str], separator: str) -> bool:
+def _is_one_row(lines: list[str], separator: str, width: int) -> bool:
+    """Whether the quotes pair up, and the lines would not be whole rows without them."""
     unpadded = [re.sub(rf'" +(?=[{separator}\r\n]|$)', '"', line) for line in lines]
     try:
         list(csv.reader(unpadded, delimiter=separator, skipinitialspace=True, strict=True))
     except csv.Error:
         return False
-    return True
-
-
-def _holds_a_row(cells: list[str], separator: str) -> bool:
-    """Whether a cell of several lines is rows between two stray quotes, and not a long comment."""
-    for index, cell in enumerate(cells):
-        lines = cell.splitlines()
-        if len(lines) < 2 or cell.count(separator) < len(cells) - 1:
-            continue
-        opens_alone = not lines[0].split(separator)[0].strip()
-        closes_alone = cell.rstrip(" ").endswith(separator)
-        if opens_alone and closes_alone:
-            return True
-        if any(_starts_alike(line, cells[:index], separator) for line in lines[1:]):
-            return True
-    return False
-
-
-def _starts_alike(line: str, cells: list[str], separator: str) -> bool:
-    """Whether a line has numbers and file names where `cells` has them."""
-    parts = [part.strip() for part in line.split(separator)]
-    if len(parts) < max(2, len(cells)):
-        return False
-    agrees = [
-        bool(kind.fullmatch(part)) or part.lower() in BLANKS
-        for cell, part in zip(cells, parts, strict=False)
-        for kind in (_NUMBER, FILE_NAME)
-        if kind.fullmatch(cell.strip())
-    ]
-    if not agrees:
-        return f"{separator} " not in line  # prose has a space after each comma
-    return sum(agrees) > len(agrees) / 2
+    return width == 1 or min(lines[0].count(separator), lines[-1].count(separator)) < width - 1

@@ -27,13 +27,13 @@ def read_csv_parts(path: Path, count_known: CountKnown) -> Iterator[Grid]:
     parts = (decode(path, part).encode() for part in _whole_rows(path))
     content = next(parts)
     separator, header = find_layout(content, count_known)
-    rows = csv_rows(path, content, separator)
+    rows = csv_rows(path, content, separator, header.filled)
     top = [next(rows) for _ in range(header.position + 1)]
     first = to_grid(path, chain(top, rows), header, separator)
     yield first
     lines = content.count(b"\n")
     for content in parts:
-        rows = chain(top[-1:], csv_rows(path, content, separator, lines))
+        rows = chain(top[-1:], csv_rows(path, content, separator, header.filled, lines))
         lines += content.count(b"\n")
         check_size(path, lines - len(top), 0)
         yield to_grid(path, rows, header._replace(position=0), separator)
@@ -48,7 +48,7 @@ def _whole_rows(path: Path) -> Iterator[bytes]:
             while quotes % 2 and len(more) < 1000:
                 more.append(file.readline())
                 quotes += more[-1].count(b'"')
-            # A last part of only blank lines or a footnote would be no table.
+            # A last part of only blank lines would be no table.
             if size - file.tell() < PART_BYTES / 2:
                 more.append(file.read())
             yield b"".join([part, *more])

@@ -8,6 +8,7 @@ from pathlib import Path
 _ROUNDED = re.compile(r"\d([.,]\d+)?[eE]\+\d+")
 _DITTO_MARKS = frozenset({'"', "''", "”", "“", "„", "〃", '-"-'})
 _FORMULA_ERRORS = frozenset({"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"})
+_SUMMARY = re.compile(r"((grand |sub)?totals?|mean|average|median)( ?[:(].*)?", re.IGNORECASE)
 _INVISIBLE = re.compile("[\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
 
 
@@ -22,6 +23,8 @@ def id_fault(text: str) -> str | None:
         return "is a ditto mark. Write the id out"
     if text in _FORMULA_ERRORS:
         return "is a formula's error, not an id. Correct it"
+    if _SUMMARY.fullmatch(text):
+        return "names a summary of other rows. Remove the row, or give it another id"
     return None
 
 

@@ -6,16 +6,16 @@ import numpy as np
 
 from senolab.errors import InputError, notify
 from senolab.store.tables import Table, check_unit
-from senolab.store.units import NM_IN, units_in
+from senolab.store.units import NM_IN, unit_named, units_in
 
 
 def stated_length_unit(table: Table, column: str | int) -> str | None:
-    """The unit of length in a column's header or units row. Any other unit there is refused."""
-    heading = table.heading(column)
-    units = units_in(heading)
+    """The unit of length in a column's header. Any other unit there is refused."""
+    header = table.header(column)
+    units = units_in(header)
     if len(units) > 1 or not units <= NM_IN.keys():
         raise InputError(
-            f"{table.path}: column {heading!r} says {' and '.join(sorted(units))}, but must be in "
+            f"{table.path}: column {header!r} says {' and '.join(sorted(units))}, but must be in "
             "one unit of length, such as mm or µm. Correct its header or convert it."
         )
     return units.pop() if units else None
@@ -31,6 +31,10 @@ def read_lengths(
 ) -> np.ndarray:
     """Read lengths in `unit`, from a cell's own unit or else its column's. A blank is NaN."""
     values, typed = table.quantities(column, NM_IN, blank_ok=blank_ok, problems=problems)
+    cells = table.text(column, blank_ok=True)
+    for row in np.flatnonzero(np.isnan(values)).tolist():
+        if unit_named(cells[row]):  # it says what every other row is in
+            raise table.refusal(row, column, "is a unit. Move it into the column's header")
     stated = stated_length_unit(table, column)
     others = sorted(set(typed.tolist()) - {"", unit})
     if others and stated is None:
@@ -86,7 +90,7 @@ def spread_unit(unit: str | None, columns: Sequence[tuple[Table, str]]) -> list[
             units.append(unit)
         else:
             notify(
-                f"{table.path}: {table.heading(column)!r} is read as {own}, whatever --unit says."
+                f"{table.path}: {table.header(column)!r} is read as {own}, whatever --unit says."
             )
             units.append(None)
     return units

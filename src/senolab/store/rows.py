@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from senolab.errors import InputError
+from senolab.errors import InputError, notify
 
 MAX_TABLE_MB = 2000
 MAX_ROWS = 5_000_000
@@ -18,7 +18,7 @@ MAX_CELLS = 200_000_000
 HEADER_WITHIN_ROWS = 50
 TEXT = np.dtypes.StringDType()
 PADDING = " \t\r\n\xa0\u200b\ufeff\x1a"
-FILE_NAME = re.compile(r".*\.[a-zA-Z]\w{1,6}")
+_NUMBER_OR_FILE = re.compile(r"[+-]?[\d.,]+ ?%?|.*\.[a-zA-Z]\w{1,6}")
 _BLOCK_CELLS = 200_000
 
 Row = tuple[int, list[str]]
@@ -29,14 +29,13 @@ CountKnown = Callable[[list[str]], int]
 
 @dataclass
 class Grid:
-    """Cells under their headers. `above` holds the rows before the header that are not blank."""
+    """Cells under their headers. `titles` is the text of the rows above the header."""
 
     headers: list[str]
     cells: np.ndarray
     row_numbers: np.ndarray
     separator: str | None = None
-    above: list[Row] = field(default_factory=list)
-    comments: list[Row] = field(default_factory=list)
+    titles: list[str] = field(default_factory=list)
 
 
 class Header(NamedTuple):
@@ -78,7 +77,7 @@ def count_filled(cells: list[str]) -> int:
 def to_grid(path: Path, rows: Iterator[Row], header: Header, separator: str | None) -> Grid:
     above = [row for row in islice(rows, header.position) if count_filled(row[1])]
     _, header_cells = next(rows, (0, []))
-    headers = [" ".join(cell.split()) for cell in header_cells]
+    headers = [" ".join(cell.strip(PADDING).split()) for cell in header_cells]
     while headers and not headers[-1]:
         headers.pop()
     if len(headers) > MAX_COLUMNS:
@@ -86,27 +85,30 @@ def to_grid(path: Path, rows: Iterator[Row], header: Header, separator: str | No
     if not headers:
         raise no_rows(path)
 
-    comments: list[Row] = []
-    body = _body(path, rows, headers, separator, comments)
-    cells, row_numbers = _collect(path, body, len(headers))
+    titles = [_title(path, row, header) for row in above]
+    cells, row_numbers = _collect(path, _body(path, rows, len(headers), separator), len(headers))
     kept = [index for index, name in enumerate(headers) if name or (cells[:, index] != "").any()]
     if len(kept) < len(headers):
-        above = [(number, [row[i] for i in kept if i < len(row)]) for number, row in above]
         headers, cells = [headers[index] for index in kept], cells[:, kept]
-    return Grid(headers, cells, row_numbers, separator, above, comments)
+    return Grid(headers, cells, row_numbers, separator, titles)
 
 
-def _body(
-    path: Path, rows: Iterator[Row], headers: list[str], separator: str | None, comments: list[Row]
-) -> Iterator[Row]:
-    """Yield the rows that hold something, each as wide as the header. Add to `comments`."""
-    width = len(headers)
+def _title(path: Path, row: Row, header: Header) -> str:
+    """Sorting a sheet with its header leaves data above it, which must not pass for a title."""
+    number, cells = row[0], [cell.strip(PADDING) for cell in row[1] if cell.strip(PADDING)]
+    if len(cells) > max(1, header.filled / 2):
+        if any(map(_NUMBER_OR_FILE.fullmatch, cells)):
+            raise InputError(
+                f"{path}, row {number} ({cells[0][:40]!r}) has values, but lies above the header. "
+                "Move it under the header, or remove it."
+            )
+        notify(f"{path}: row {number} ({cells[0][:40]!r}), above the header, is read as a title.")
+    return " ".join(cells)
+
+
+def _body(path: Path, rows: Iterator[Row], width: int, separator: str | None) -> Iterator[Row]:
+    """Yield the rows that hold something, each as wide as the header."""
     for number, cells in rows:
-        if not cells:
-            continue
-        if cells[0].startswith(("# ", "```")) and count_filled(cells) < width:
-            comments.append((number, cells))
-            continue
         if len(cells) != width:
             # In xlsx a cell beside the table is a remark; in text, the row has shifted.
             if separator and count_filled(cells[width:]):
@@ -115,7 +117,7 @@ def _body(
                     f"every column a header, and put a value that holds {separator!r} in quotes."
                 )
             cells = cells[:width] + [""] * (width - len(cells))
-        if cells != headers and (cells[0].strip(PADDING) or "".join(cells).strip(PADDING)):
+        if cells[0].strip(PADDING) or "".join(cells).strip(PADDING):
             yield number, cells
 
 

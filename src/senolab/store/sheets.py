@@ -65,12 +65,15 @@ def _best_sheet(
     known = {sheet.title: find_header(_rows(sheet), count_known).known for sheet in sheets}
     visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
     best = max(visible, key=lambda sheet: known[sheet.title])
+    alike = [repr(sheet.title) for sheet in visible if known[sheet.title] == known[best.title]]
+    if len(alike) > 1 and known[best.title]:
+        raise InputError(
+            f"{path} has such a table on several sheets: {name_some(alike)}. Put all rows on one "
+            "sheet, or hide the sheets that should not count."
+        )
     enough = min(2, known[best.title])
     if others := [repr(title) for title in known if title != best.title and known[title] >= enough]:
-        notify(
-            f"{path} has several such sheets; only {best.title!r} was read, and not "
-            f"{name_some(others)}."
-        )
+        notify(f"{path}: the sheet {best.title!r} was read, and not {name_some(others)}.")
     return best
 
 

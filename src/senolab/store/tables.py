@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 
 from senolab.errors import InputError, choose, name_some, notify
-from senolab.store.asides import find_asides
 from senolab.store.csv_files import read_csv
 from senolab.store.csv_parts import read_csv_parts
 from senolab.store.files import PathLike, check_readable, out_of_memory
@@ -40,8 +39,8 @@ def check_unit(unit: str | None) -> str | None:
 class Table:
     """A table's cells as text. A column is asked for by its known name, or by its index.
 
-    `units` is the row of units, or blanks, and `remarks` the text of titles and footnotes. A table
-    that is no file has words for its `path`, and its paths are relative to the working folder.
+    `titles` is the text above the header. A table that is no file has words for its `path`, and
+    its paths are relative to the working folder.
     """
 
     path: Path
@@ -50,8 +49,7 @@ class Table:
     row_numbers: np.ndarray
     known: dict[str, int]
     separator: str | None
-    units: list[str]
-    remarks: list[str]
+    titles: list[str]
     is_file: bool
 
     def __len__(self) -> int:
@@ -74,11 +72,6 @@ class Table:
 
     def header(self, column: str | int) -> str:
         return self.headers[self._index(column)]
-
-    def heading(self, column: str | int) -> str:
-        """The header, with what the row of units says under it."""
-        header, unit = self.header(column), self.units[self._index(column)]
-        return f"{header} ({unit})" if unit and unit != header else header
 
     def where(self, row: int) -> str:
         return f"{self.path}, row {self.row_numbers[row]}"
@@ -184,16 +177,9 @@ class Table:
         return np.where(bare, np.round(values * 100, 12), values) if unit == "fraction" else values
 
     def share_unit(self, column: str | int) -> str | None:
-        """Percent or fraction, if the header, the row of units or the cells themselves say so."""
-        index = self._index(column)
-        stated = {share_unit_in(self.headers[index]), share_unit_in(self.units[index])} - {None}
-        if len(stated) > 1:
-            raise InputError(
-                f"{self.path}: column {self.heading(column)!r} says both percent and fraction. "
-                "Correct the header or the row of units."
-            )
-        if stated:
-            return stated.pop()
+        """Percent or fraction, if the header or the cells themselves say so."""
+        if stated := share_unit_in(self.header(column)):
+            return stated
         values, typed = self.quantities(column, ["%"], blank_ok=True, problems={})
         has_bare_share = ((typed == "") & (np.abs(values) > 0)).any()
         return "percent" if (typed == "%").any() and not has_bare_share else None
@@ -208,7 +194,7 @@ class Table:
         else:
             return
         raise InputError(
-            f"{self.path}: column {self.heading(column)!r} {evidence}, so it and --unit {unit} "
+            f"{self.path}: column {self.header(column)!r} {evidence}, so it and --unit {unit} "
             "disagree. Leave the option out, or correct the column."
         )
 
@@ -302,23 +288,29 @@ def _counter_of_known(synonyms: Synonyms, chosen: Mapping[str, str]) -> CountKno
 def _to_table(
     name: Path, grid: Grid, known: dict[str, int], count_known: CountKnown, is_file: bool
 ) -> Table:
-    asides = find_asides(name, grid, set(known.values()), count_known)
     cells, numbers = grid.cells, grid.row_numbers
-    if asides.rows:
-        cells, numbers = np.delete(cells, asides.rows, axis=0), np.delete(numbers, asides.rows)
+    if repeats := _repeated_headers(name, grid, min(known.values(), default=0), count_known):
+        cells, numbers = np.delete(cells, repeats, axis=0), np.delete(numbers, repeats)
     if not len(cells):
         raise no_rows(name)
-    return Table(
-        name,
-        grid.headers,
-        cells,
-        numbers,
-        known,
-        grid.separator,
-        asides.units,
-        asides.remarks,
-        is_file,
-    )
+    return Table(name, grid.headers, cells, numbers, known, grid.separator, grid.titles, is_file)
+
+
+def _repeated_headers(name: Path, grid: Grid, column: int, count_known: CountKnown) -> list[int]:
+    """Joining two files repeats the header. If it differs, the rows after it would be misread."""
+    keys, texts = [header_key(header) for header in grid.headers], grid.cells[:, column].tolist()
+    headers = {header.lower() for header in grid.headers} - {""}
+    repeats = []
+    for row in (row for row, text in enumerate(texts) if text.lower() in headers):
+        cells = grid.cells[row].tolist()
+        if [header_key(cell) for cell in cells] == keys:
+            repeats.append(row)
+        elif count_known(cells) > 1:
+            raise InputError(
+                f"{name}, row {grid.row_numbers[row]} is a second header, unlike the first. "
+                "Put all rows under one header, or save each table on its own."
+            )
+    return repeats
 
 
 def _read_grid(source: TableSource, name: Path, count_known: CountKnown) -> Grid:

@@ -77,7 +77,7 @@ def image_names(table: Table) -> list[str]:
 
 def _challenge_unit(table: Table, column: str, unit: str | None) -> str | None:
     """BreastPathQ's `y` and `p` are fractions, unless both `unit` and the values say otherwise."""
-    if not table.has("rid") or header_key(table.heading(column)) not in ("y", "p"):
+    if not table.has("rid") or header_key(table.header(column)) not in ("y", "p"):
         return None
     values = table.numbers(column, unit="%", blank_ok=True)
     too_high = np.flatnonzero(values > HIGHEST_FRACTION)

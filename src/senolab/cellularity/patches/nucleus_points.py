@@ -61,8 +61,8 @@ def read_points(place: Path, image_folders: list[Path]) -> list[Points]:
 
 
 def _pixels(table: Table, column: str) -> np.ndarray:
-    if units_in(heading := table.heading(column)) - {"px"}:
-        raise InputError(f"{table.path}: column {heading!r} must be in pixels. Convert it.")
+    if units_in(header := table.header(column)) - {"px"}:
+        raise InputError(f"{table.path}: column {header!r} must be in pixels. Convert it.")
     return table.numbers(column, unit="px")
 
 
