@@ -8,7 +8,7 @@ from pydicom import Dataset, dcmread, uid
 from pydicom.encaps import encapsulate
 from pydicom.uid import DigitalMammographyXRayImageStorageForPresentation, generate_uid
 
-from senolab import InputError, Notice, cad
+from senolab import InputError, cad
 from senolab.mammograms import describe_marks, read_mammogram
 from senolab.mammograms.folder import ImageFolder
 from senolab.phantoms.mammograms import draw_breast
@@ -27,17 +27,46 @@ def write_dicom(path, pixels=STORED, photometric="MONOCHROME2", **tags):
     return path
 
 
-def lookup_table(first, values):
+def lookup_table(first, values, bits=16, stored_as=None):
     item = Dataset()
-    item.add_new("LUTDescriptor", "US", [len(values), first, 16])
-    item.add_new("LUTData", "US", values)
+    item.add_new("LUTDescriptor", "US", [len(values), first, bits])
+    if stored_as:
+        item.add_new("LUTData", "OW", np.array(values, stored_as).tobytes())
+    else:
+        item.add_new("LUTData", "US", values)
     return [item]
+
+
+def items(**tags):
+    (item := Dataset()).update(tags)
+    return [item]
+
+
+PLAIN, SQUARED = [0, 0.25, 0.5, 0.75, 1], [0, 1 / 16, 1 / 4, 9 / 16, 1]
+SQUARES = [round(240 * (value / 4000) ** 2) for value in range(4001)]
+WINDOW = {"WindowCenter": 2000, "WindowWidth": 2000}
 
 
 @pytest.mark.parametrize(
     ("tags", "expected"),
     [
-        ({}, [0, 0.25, 0.5, 0.75, 1]),
+        ({}, PLAIN),
+        ({"PresentationLUTShape": "INVERSE"}, PLAIN[::-1]),
+        ({"WindowCenter": 0, "WindowWidth": 0}, PLAIN),
+        ({"WindowCenter": None, "WindowWidth": None, "VOILUTSequence": []}, PLAIN),
+        ({"RescaleSlope": None, "RescaleIntercept": None}, PLAIN),
+        ({"PixelPaddingValue": 0, "PixelPaddingRangeLimit": None}, PLAIN),
+        (WINDOW | {"VOILUTFunction": ""}, [0, 0, 0.5, 1, 1]),
+        (WINDOW | {"VOILUTFunction": "SIGMOID"}, [0, 0.105, 0.5, 0.895, 1]),
+        (
+            {"SharedFunctionalGroupsSequence": items(FrameVOILUTSequence=items(**WINDOW))},
+            [0, 0, 0.5, 1, 1],
+        ),
+        ({"VOILUTSequence": lookup_table(0, SQUARES, 8, "<u2")}, SQUARED),
+        ({"VOILUTSequence": lookup_table(0, SQUARES, 8, "u1")}, SQUARED),
+        ({"VOILUTSequence": lookup_table(0, SQUARES, 9)}, SQUARED),
+        ({"ModalityLUTSequence": lookup_table(0, SQUARES, 12)}, SQUARED),
+        ({"PresentationLUTSequence": lookup_table(0, SQUARES, 10)}, SQUARED),
         (
             {"photometric": "MONOCHROME1", "PresentationLUTShape": "INVERSE"},
             [1, 0.75, 0.5, 0.25, 0],
@@ -85,9 +114,40 @@ def test_compressed_dicom_needs_no_further_package(tmp_path, syntax, encode):
         read_mammogram(path)
 
 
-def test_a_raw_image_gets_a_note(tmp_path):
-    with pytest.warns(Notice, match="FOR PRESENTATION"):
-        read_mammogram(write_dicom(tmp_path / "a.dcm", PresentationIntentType="FOR PROCESSING"))
+def test_a_raw_image_gives_the_density_that_its_x_rays_met(tmp_path):
+    passed = np.array([[4000, 2000, 1000], [500, 250, 250]], np.uint16)
+    tags = {"PresentationIntentType": "FOR PROCESSING", "PixelIntensityRelationship": "LIN"}
+    read = read_mammogram(write_dicom(tmp_path / "a.dcm", passed, "MONOCHROME1", **tags))
+    assert read.pixels.ravel()[:5] == pytest.approx(PLAIN, abs=1e-5)
+
+
+def test_dicom_without_its_preamble_is_read(tmp_path):
+    data = dcmread(write_dicom(path := tmp_path / "a.dcm"))
+    del data.file_meta
+    data.preamble = None
+    data.save_as(path, implicit_vr=True, little_endian=True)
+    assert read_mammogram(path).pixels == pytest.approx(STORED / 4000)
+
+
+MAGNIFIED = {"ImagerPixelSpacing": [0.18, 0.18], "EstimatedRadiographicMagnificationFactor": 1.8}
+DISTANCES = {"DistanceSourceToDetector": 630, "DistanceSourceToPatient": 350}
+
+
+@pytest.mark.parametrize(
+    "tags",
+    [
+        MAGNIFIED | {"PixelSpacing": [0.18, 0.18]},
+        MAGNIFIED | {"PixelSpacing": [0.1, 0.1]},
+        MAGNIFIED | {"PixelSpacing": [0, 0]},
+        DISTANCES | {"ImagerPixelSpacing": [0.18, 0.18]},
+        {"ImagerPixelSpacing": [0.1, 0.1], "EstimatedRadiographicMagnificationFactor": 0},
+        {"NominalScannedPixelSpacing": [0.1, 0.1]},
+        {"PerFrameFunctionalGroupsSequence": items(PixelMeasuresSequence=items(PixelSpacing=0.1))},
+    ],
+)
+def test_the_pixel_size_is_corrected_for_magnification_once(tmp_path, tags):
+    read = read_mammogram(write_dicom(tmp_path / "a.dcm", **tags))
+    assert read.pixel_mm == pytest.approx((0.1, 0.1))
 
 
 def test_dicom_gives_its_side_view_and_pixel_size_in_the_breast(tmp_path):

@@ -12,9 +12,9 @@ from pydicom import uid
 from pydicom.encaps import get_frame
 from pydicom.errors import BytesLengthException, InvalidDicomError
 from pydicom.misc import is_dicom
-from pydicom.pixels import apply_modality_lut, apply_voi_lut
 
-from senolab.errors import InputError, notify
+from senolab.errors import InputError
+from senolab.mammograms.display import first_number, shown_greys
 from senolab.store.images import DECODING_ERRORS, MAX_IMAGE_PX, too_many_pixels
 
 _DECODERS = {
@@ -28,6 +28,12 @@ _DECODERS = {
     uid.HTJ2KLosslessRPCL: "jpeg2k_decode",
 }
 """Functions of imagecodecs, for the compressions that pydicom would need more packages for."""
+_GROUPS = (
+    "PixelMeasuresSequence",
+    "PixelValueTransformationSequence",
+    "FrameVOILUTSequence",
+    "FrameAnatomySequence",
+)
 _VIEW_CODES = {"399162004": "CC", "R-10242": "CC", "399368009": "MLO", "R-10226": "MLO"}
 
 
@@ -46,50 +52,68 @@ def is_dicom_file(path: Path) -> bool:
 
 def read_header(path: Path) -> Header:
     with _decoding(path):
-        data = pydicom.dcmread(path, stop_before_pixels=True)
-        side = str(data.get("ImageLaterality") or data.get("Laterality") or "").upper()
+        data = _read(path, stop_before_pixels=True)
+        sides = (data.get(f"{scope}Laterality") for scope in ("Image", "Frame", ""))
+        side = str(next(filter(None, sides), "")).upper()
         codes = [str(item.get("CodeValue")) for item in data.get("ViewCodeSequence") or []]
         view = data.get("ViewPosition") or _VIEW_CODES.get(codes[0] if codes else "", "")
         return Header(_pixel_mm(data), side if side in ("L", "R") else "", str(view).upper())
 
 
+def _read(path: Path, stop_before_pixels: bool = False) -> pydicom.Dataset:
+    # Older archives leave out the preamble and the file's own header.
+    data = pydicom.dcmread(path, stop_before_pixels=stop_before_pixels, force=True)
+    if "SOPClassUID" not in data and "Rows" not in data:
+        raise InvalidDicomError
+    if "TransferSyntaxUID" not in data.file_meta:
+        is_implicit = data.original_encoding[0]
+        syntax = uid.ImplicitVRLittleEndian if is_implicit else uid.ExplicitVRLittleEndian
+        data.file_meta.TransferSyntaxUID = syntax
+    # A synthetic 2D view keeps these tags in groups, as the tomosynthesis that it comes from does.
+    for scope in ("Shared", "PerFrame"):
+        for groups in (data.get(f"{scope}FunctionalGroupsSequence") or [])[:1]:
+            for keyword in _GROUPS:
+                for group in (groups.get(keyword) or [])[:1]:
+                    data.update(group)
+    return data
+
+
 def _pixel_mm(data: pydicom.Dataset) -> tuple[float, float] | None:
-    """PixelSpacing is already corrected for magnification; the imager's is not. Rows come first."""
-    spacing, factor = data.get("PixelSpacing"), 1.0
-    if not spacing:
-        spacing = data.get("ImagerPixelSpacing")
-        factor = float(data.get("EstimatedRadiographicMagnificationFactor") or 1)
-    if not spacing:
+    """The size in the breast. A PixelSpacing that repeats the imager's is not yet that (10.7.1)."""
+    stated, imager = _spacing(data, "PixelSpacing"), _spacing(data, "ImagerPixelSpacing")
+    if stated and (stated != imager or data.get("PixelSpacingCalibrationType")):
+        return stated
+    if not (at_detector := imager or _spacing(data, "NominalScannedPixelSpacing")):
         return None
-    height, width = np.broadcast_to(np.array(spacing, float) / factor, 2).tolist()
+    factor = first_number(data, "EstimatedRadiographicMagnificationFactor")
+    if not factor and (to_patient := first_number(data, "DistanceSourceToPatient")):
+        factor = first_number(data, "DistanceSourceToDetector") / to_patient
+    return at_detector[0] / max(1, factor), at_detector[1] / max(1, factor)
+
+
+def _spacing(data: pydicom.Dataset, keyword: str) -> tuple[float, float] | None:
+    """Width and height, which DICOM gives the other way round."""
+    if not first_number(data, keyword):
+        return None
+    height, width = np.broadcast_to(np.array(data.get(keyword), float), 2).round(5).tolist()
     return width, height
 
 
 def read_dicom_pixels(path: Path) -> np.ndarray:
-    """After the modality and VOI transforms, with dense tissue bright."""
+    """On any scale, with dense tissue bright."""
     with _decoding(path):
-        data = pydicom.dcmread(path)
+        data = _read(path)
         _check_is_mammogram(path, data)
-        if data.get("PresentationIntentType") == "FOR PROCESSING":
-            notify(
-                "Some images are raw (FOR PROCESSING), and the features were made for those that "
-                "a radiologist sees. Give the images FOR PRESENTATION, if you have them."
-            )
         stored = _stored_values(path, data)
         if stored.dtype.itemsize > 2:
             raise InputError(f"{path} has {stored.dtype} pixels. Export it with 16 bits.")
         # Transforming the values that can occur costs far less than transforming every pixel.
         lowest = int(stored.min())
-        values = np.arange(lowest, int(stored.max()) + 1).astype(stored.dtype)
-        shown = apply_modality_lut(values, data)
-        if data.get("VOILUTSequence"):
-            shown = np.rint(shown).astype(np.int64)  # a table's index
-        shown = apply_voi_lut(shown, data).astype(np.float32)
-        # A mammogram's PresentationLUTShape INVERSE only repeats this, and must not undo it.
-        if data.PhotometricInterpretation == "MONOCHROME1":
-            shown = shown.max() - shown
+        values = np.arange(lowest, int(stored.max()) + 1, dtype=float)
+        shown = shown_greys(values, data).astype(np.float32)
         if (padding := data.get("PixelPaddingValue")) is not None:
-            ends = padding, data.get("PixelPaddingRangeLimit", padding)
+            limit = data.get("PixelPaddingRangeLimit")
+            ends = padding, padding if limit is None else limit
             shown[(values >= min(ends)) & (values <= max(ends))] = shown.min()
         return shown[stored.astype(np.int32) - lowest]
 
