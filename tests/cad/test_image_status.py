@@ -35,11 +35,15 @@ def test_a_patient_with_an_unreadable_image_is_never_cleared(voters, damaged, tm
 
 
 @pytest.mark.parametrize("part_bytes", [9000, 10**9])
-def test_scoring_names_her(voters, damaged, tmp_path, monkeypatch, part_bytes):
+def test_scoring_names_her_and_ranks_her_mark_first(
+    voters, damaged, tmp_path, monkeypatch, part_bytes
+):
     path, patient = damaged
     monkeypatch.setattr(csv_parts, "PART_BYTES", part_bytes)
     with pytest.warns(Notice, match=f"hide a cancer: {patient}"):
         cad.score_file(path, voters, tmp_path / "scores.csv")
+    scored = cad.read_scored(tmp_path / "scores.csv")
+    assert scored.patient[scored.score == np.inf].tolist() == [patient]
 
 
 def test_training_names_her(damaged):

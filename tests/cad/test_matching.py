@@ -141,6 +141,70 @@ def test_coco_results_take_their_names_from_the_truth_and_crowds_are_ignored(tmp
     assert (result.ignored, result.images.lesions.tolist()) == (1, [1, 0, 0])
 
 
+NUMBERED = ["1.png", "10.png", "2.png", "3.png"]
+
+
+def match_numbered(tmp_path, detection, images=NUMBERED, **about_last):
+    """A perfect detector on files whose names are the ids of other files."""
+    boxes = [[100 * n, 50, 40, 40] for n in range(4)]
+    truth = {
+        "images": [{"id": n + 1, "file_name": name} for n, name in enumerate(NUMBERED)],
+        "annotations": [{"image_id": n + 1, "bbox": box} for n, box in enumerate(boxes)],
+    }
+    truth["annotations"][-1] |= about_last
+    found = [detection(n + 1, name) | {"bbox": boxes[n]} for n, name in enumerate(NUMBERED)]
+    for name, content in (
+        ("d.json", [one for one in found if one.get("image_id")]),
+        ("t.json", truth),
+    ):
+        (tmp_path / name).write_text(json.dumps(content))
+    listed = {"patient": list("pqrs"), "image": images}
+    return cad.match(tmp_path / "d.json", tmp_path / "t.json", listed)
+
+
+@pytest.mark.parametrize(
+    ("detection", "images"),
+    [
+        (lambda number, _: {"image_id": number}, NUMBERED),
+        (lambda _, name: {"image_id": int(name[:-4])}, NUMBERED),
+        (lambda _, name: {"image_id": int(name[:-4]), "file_name": name}, NUMBERED),
+        (lambda _, name: {"image_id": int(name[:-4]), "file_name": name}, [1, 2, 3, 4]),
+    ],
+)
+def test_marks_land_on_their_own_images_whatever_the_ids(tmp_path, detection, images):
+    result = match_numbered(tmp_path, detection, images)
+    assert (result.marks.patient.tolist(), result.missed) == (list("pqrs"), [])
+
+
+def test_ids_that_fit_better_as_names_are_refused(tmp_path):
+    with pytest.raises(InputError, match="As ids the marks find 1 lesions, and as names 3"):
+        match_numbered(tmp_path, lambda _, name: {"image_id": int(name[:-4]) % 10})
+
+
+def test_a_true_box_to_ignore_is_no_lesion(tmp_path):
+    result = match_numbered(tmp_path, lambda number, _: {"image_id": number}, ignore=1)
+    assert (result.ignored, result.images.lesions.tolist()) == (1, [1, 1, 1, 0])
+
+
+def test_matched_marks_keep_their_image_list_wherever_they_are_saved(table, tmp_path):
+    truth = table("image,x,y,radius|a,50,50,10|c,50,50,10", "truth.csv")
+    listed = {"patient": list("pqr"), "image": list("abc")}
+    cad.match(table("image,x,y,score|a,50,50,0.9|b,9,9,0.1"), truth, listed).save(tmp_path / "m")
+    marks = cad.read_candidates(tmp_path / "m/marks.csv")
+    marks.save(tmp_path / "later/scored.csv")
+    marks.take(np.array([0])).save(tmp_path / "fold.csv")
+
+    def sensitivity(name):
+        return cad.froc(cad.read_scored(tmp_path / name), at=[1], resamples=0).sensitivity[1].value
+
+    assert sensitivity("m/marks.csv") == sensitivity("later/scored.csv") == 0.5
+    with pytest.raises(InputError, match=r"other patients than were matched.*--image-list"):
+        sensitivity("fold.csv")
+    (tmp_path / "m/images.csv").unlink()
+    with pytest.raises(InputError, match=r"is not there.*--image-list"):
+        sensitivity("m/marks.csv")
+
+
 def test_coco_results_without_a_truth_take_their_names_from_the_list(tmp_path):
     found = [{"image_id": image, "bbox": [10, 10, 5, 5], "score": 0.5} for image in (9, 7)]
     (path := tmp_path / "d.json").write_text(json.dumps(found))

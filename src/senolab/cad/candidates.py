@@ -1,7 +1,9 @@
 """A detector's candidates: a row for each suspicious spot."""
 
+import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -21,6 +23,9 @@ PLACE = ("image", "side", "view", *POSITION, *NIPPLE)
 INPUT_SCORE = "input_score"
 """The score that a rescored candidate had from its detector."""
 
+IMAGE_LIST = "image_list"
+"""The column in which marks from `match` name their image list, relative to their own table."""
+
 Columns = list[tuple[str, np.ndarray]]
 _BLOCK_ROWS = 2000
 
@@ -33,6 +38,8 @@ class Candidates:
     none), `also_hits` (further lesions), `score`, `input_score` and the columns of `PLACE`.
     `as_read` holds the columns that are not features, as
     the file had them. `why_unlabelled` explains labels that could not be used.
+    `image_list_file` is the list that the table names, and `why_unlisted` explains why it is not
+    the `image_list`.
     """
 
     source: str
@@ -43,6 +50,8 @@ class Candidates:
     images_per_patient: int | None = None
     as_read: Columns = field(default_factory=list)
     why_unlabelled: str = ""
+    image_list_file: Path | None = None
+    why_unlisted: str = ""
 
     def __len__(self) -> int:
         return len(self.patient)
@@ -136,6 +145,10 @@ class Candidates:
         A `score` column that the file had is kept as `input_score`.
         """
         table = [(header, cells) for header, cells in self.other_columns if header not in more]
+        if self.image_list_file:
+            table.append(
+                (IMAGE_LIST, np.full(len(self), named_from(path, self.image_list_file), object))
+            )
         if "score" in self.columns:
             table = with_score_renamed(table)
             table.append(("score", self.score))
@@ -145,6 +158,12 @@ class Candidates:
             pairs = zip(self.feature_names, self.features.T, strict=True)
             table += [(header, column) for header, column in pairs if header not in written]
         write_columns(path, table)
+
+
+def named_from(table: PathLike, file: Path) -> str:
+    """How a table names a file, so that the two can be moved together."""
+    folder, file = Path(table).resolve().parent, file.resolve()
+    return Path(os.path.relpath(file, folder) if file.drive == folder.drive else file).as_posix()
 
 
 def write_columns(path: PathLike, table: Columns) -> None:

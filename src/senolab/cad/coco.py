@@ -23,6 +23,8 @@ class _Annotation(msgspec.Struct, gc=False):
     score: float | None = None
     category_id: int | str | None = None
     iscrowd: int | bool | None = 0
+    ignore: int | bool | None = 0
+    file_name: str | None = None
 
 
 class _Image(msgspec.Struct):
@@ -40,7 +42,10 @@ def is_coco(source: object) -> bool:
 
 
 def read_coco(path: Path) -> tuple[Regions, FileNames]:
-    """The boxes, with `image` as COCO's id. A bbox is the top left corner, a width and a height."""
+    """The boxes, with `image` as an id. A bbox is the top left corner, a width and a height.
+
+    A box that names its own file has that name as its id: Ultralytics makes up its `image_id`.
+    """
     try:
         text = read_text(path, MAX_COCO_MB)
         content = msgspec.json.decode(text, type=_DataSet | list[_Annotation], strict=False)
@@ -56,9 +61,14 @@ def read_coco(path: Path) -> tuple[Regions, FileNames]:
     is_finite = np.asarray((np.abs(boxes) < MAX_MAGNITUDE).all(axis=1))
     _refuse(path, ~is_finite, "a bbox that is not finite")
     _refuse(path, size.min(axis=1) < 0, "a bbox with a negative width or height")
-    ids = [str(one.image_id) for one in found]
+    names = {str(image.id): image.file_name for image in data.images if image.file_name}
+    if len({str(image.id) for image in data.images}) < len(data.images):
+        raise InputError(f"{path} gives one id to several images. Give each its own.")
+    ids = [one.file_name or str(one.image_id) for one in found]
+    names |= {one.file_name: one.file_name for one in found if one.file_name}
     _refuse(path, np.array([len(i) > MAX_ID_CHARACTERS for i in ids]), "an overlong image_id")
-    columns = {"image": np.array(ids, str), "crowd": np.array([bool(a.iscrowd) for a in found])}
+    to_ignore = np.array([bool(one.iscrowd or one.ignore) for one in found])
+    columns = {"image": np.array(ids, str), "crowd": to_ignore}
     scores = np.array([one.score for one in found], float)
     if not np.isnan(scores).all():
         _refuse(path, np.isnan(scores), "no score, though others have one")
@@ -67,9 +77,6 @@ def read_coco(path: Path) -> tuple[Regions, FileNames]:
     if len(categories := {str(one.category_id) for one in found}) > 1:
         notify(f"{path}: the categories {name_some(sorted(categories))} all count alike.")
         passed.append(("category_id", np.array([str(one.category_id) for one in found])))
-    names = {str(image.id): image.file_name or str(image.id) for image in data.images}
-    if len(names) < len(data.images):
-        raise InputError(f"{path} gives one id to several images. Give each its own.")
     return Regions(str(path), corner + size / 2, size / 2, False, columns, passed), names
 
 

@@ -10,7 +10,13 @@ import numpy as np
 from senolab.cad.candidates import INPUT_SCORE, Candidates
 from senolab.cad.diagnosis import diagnostic_aucs
 from senolab.cad.settings import Settings
-from senolab.cad.targets import TARGETS, how_counted, note_unknown_targets, truths_of
+from senolab.cad.targets import (
+    TARGETS,
+    check_list_is_not_lost,
+    how_counted,
+    note_unknown_targets,
+    truths_of,
+)
 from senolab.errors import InputError, notify
 from senolab.metrics.bootstrap import FEW_PATIENTS, RESAMPLES, Metric, two_sided_p
 from senolab.metrics.froc import STANDARD_RATES, WINDOW, Truth, Window, area_under, sensitivity_at
@@ -185,6 +191,7 @@ def froc(
         raise InputError("Give one detector's candidates from read_scored, and one `against` them.")
     if against is not None and not scored.image_list:
         tables[0] = replace(scored, image_list=against.image_list)
+    check_list_is_not_lost(tables[0])
     truths = truths_of(tables, settings.level)
     cancers = len(np.unique(truths[0].patient_of_target))
     conventions = _conventions(tables[0], settings, resamples, cancers)

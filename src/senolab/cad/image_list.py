@@ -23,6 +23,7 @@ _SYNONYMS = {
     "side": SIDE,
     "view": VIEW,
     "coco_id": ("coco image id",),
+    "matched_marks": (),
 }
 
 
@@ -30,7 +31,8 @@ _SYNONYMS = {
 class ImageList:
     """A row for each image. `lesions` counts its true lesions, and `lesion_ids` names them.
 
-    `coco_id` is the image's id in COCO JSON. A column that was not given is None.
+    `coco_id` is the image's id in COCO JSON, and `marks` counts those that `match` wrote for it.
+    A column that was not given is None.
     """
 
     source: str
@@ -41,6 +43,7 @@ class ImageList:
     side: np.ndarray | None = None
     view: np.ndarray | None = None
     coco_id: np.ndarray | None = None
+    marks: np.ndarray | None = None
 
     def identities(self) -> dict[str, np.ndarray]:
         """The columns that a mark inherits from its image."""
@@ -62,6 +65,8 @@ class ImageList:
             table["lesions"] = self.lesions
         if self.lesion_ids is not None:
             table["true_lesion_ids"] = self.lesion_ids
+        if self.marks is not None:
+            table["matched_marks"] = self.marks
         write_table(path, list(table), zip(*table.values(), strict=True))
 
 
@@ -81,8 +86,9 @@ def read_image_list(
             raise table.refusal(row, "image", "is listed twice. Keep one row for each image")
         seen.add(pair)
     side, view = (read_view(table, n) if table.has(n) else None for n in ("side", "view"))
+    marks = table.numbers("matched_marks", blank_ok=True) if table.has("matched_marks") else None
     return ImageList(
-        str(table.path), patient, image, *_lesions(table), side, view, _coco_ids(table)
+        str(table.path), patient, image, *_lesions(table), side, view, _coco_ids(table), marks
     )
 
 

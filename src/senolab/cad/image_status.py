@@ -13,20 +13,24 @@ IMAGE_STATUS = "image_status"
 OK = "ok"
 
 
-def undescribed_patients(candidates: Candidates) -> list[str]:
-    """Those with a row whose status gives a reason."""
+def undescribed_rows(candidates: Candidates) -> np.ndarray:
+    """Whether each row's status gives a reason."""
     failed = np.zeros(len(candidates), bool)
     for header, cells in candidates.as_read:
         if header_key(header) == header_key(IMAGE_STATUS):
             statuses = [str(cell).strip().casefold() for cell in cells.tolist()]
             failed |= np.array([status not in (OK, "") for status in statuses], bool)
-    return np.unique(candidates.patient[failed]).tolist()
+    return failed
+
+
+def undescribed_patients(candidates: Candidates) -> list[str]:
+    return np.unique(candidates.patient[undescribed_rows(candidates)]).tolist()
 
 
 def note_undescribed(patients: Collection[str], source: str) -> None:
     if patients:
         notify(
-            f"{source}: {len(patients):,} patient(s) have marks without features, which are "
-            f"given typical values and may hide a cancer: {name_some(sorted(patients))}. "
-            f"{IMAGE_STATUS} has the reasons."
+            f"{source}: {len(patients):,} patient(s) have marks without features, which "
+            f"may hide a cancer: {name_some(sorted(patients))}. "
+            f"`score` ranks such marks first. {IMAGE_STATUS} has the reasons."
         )

@@ -14,8 +14,15 @@ from pathlib import Path
 
 import numpy as np
 
-from senolab.cad.candidates import Candidates, Columns, rows_of, with_score_renamed
-from senolab.cad.image_status import note_undescribed, undescribed_patients
+from senolab.cad.candidates import (
+    IMAGE_LIST,
+    Candidates,
+    Columns,
+    named_from,
+    rows_of,
+    with_score_renamed,
+)
+from senolab.cad.image_status import note_undescribed, undescribed_patients, undescribed_rows
 from senolab.cad.methods.adapted import ADAPTED
 from senolab.cad.model import Model, note_training_patients
 from senolab.cad.reading import read_candidate_parts, read_candidates
@@ -65,7 +72,7 @@ def score_file(
             passed = Path(folder) / "passed.csv"
             count = round(path.stat().st_size / csv_parts.PART_BYTES)
             parts = track(read_candidate_parts(path, columns, ignore), "Reading", count)
-            dealt = _deal(parts, count, model, passed)
+            dealt = _deal(parts, count, model, passed, out)
             scores = _score(dealt, model, str(path))
             with passed.open(encoding="utf-8", newline="") as file:
                 pairs = zip(csv.reader(file), scores.tolist(), strict=True)
@@ -76,7 +83,7 @@ def score_file(
     return dealt.rows
 
 
-def _deal(parts: Iterator[Candidates], count: int, model: Model, passed: Path) -> _Dealt:
+def _deal(parts: Iterator[Candidates], count: int, model: Model, passed: Path, out: Path) -> _Dealt:
     batches: list[list[Path]] = []
     headers: list[str] = []
     undescribed: set[str] = set()
@@ -87,6 +94,10 @@ def _deal(parts: Iterator[Candidates], count: int, model: Model, passed: Path) -
                 model.layout.arrange(part),
                 [*part.as_read, *model.layout.unused(part)],
             )
+            if part.image_list_file:
+                name = named_from(out, part.image_list_file)
+                others.append((IMAGE_LIST, np.full(len(part), name, object)))
+            failed = undescribed_rows(part)
             if not rows:
                 headers = [header for header, _ in others]
                 cells = count * len(part) * (len(model.feature_names) + 20)
@@ -99,6 +110,7 @@ def _deal(parts: Iterator[Candidates], count: int, model: Model, passed: Path) -
                 arrays = {name: column[chosen] for name, column in arranged.columns.items()}
                 batches[batch].append(saved := passed.with_name(f"{batch}-{rows}.npz"))
                 arrays |= {"features": arranged.features[chosen], "row": rows + chosen}
+                arrays["failed"] = failed[chosen]
                 np.savez(saved, allow_pickle=False, **arrays)
             rows += len(part)
             undescribed.update(undescribed_patients(part))
@@ -121,10 +133,11 @@ def _score(dealt: _Dealt, model: Model, source: str) -> np.ndarray:
     for files in track(dealt.batches, "Scoring"):
         pieces = [_load(path) for path in files]
         arrays = {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
-        rows, features = arrays.pop("row"), arrays.pop("features")
+        rows, features, failed = map(arrays.pop, ("row", "features", "failed"))
         batch = Candidates(source, arrays, features, model.feature_names)
         seen += model.count_seen(batch)
         scores[rows] = batch.with_scores(model.ranker.score(batch)).score
+        scores[rows[failed]] = np.inf
     note_training_patients(seen, source)
     note_undescribed(dealt.undescribed, source)
     return scores

@@ -10,7 +10,7 @@ from senolab.cad.coco import FileNames, is_coco, read_coco
 from senolab.cad.image_list import ImageList
 from senolab.cad.image_names import ImageNames
 from senolab.cad.region_tables import read_region_table
-from senolab.cad.regions import Regions
+from senolab.cad.regions import Regions, find_hits
 from senolab.errors import InputError, name_some, notify
 from senolab.store.tables import TableSource
 
@@ -24,15 +24,47 @@ def read_regions(
     return read_region_table(source, columns, called, unsized_ok=unsized_ok), None
 
 
-def with_file_names(regions: Regions, file_names: FileNames, listed: ImageList) -> Regions:
-    """Replace COCO's ids by file names, unless the image list goes by the ids."""
+def with_file_names(
+    regions: Regions, own: FileNames, shared: FileNames, listed: ImageList
+) -> Regions:
+    """Replace COCO's ids by what the image list calls the images.
+
+    `own` are the names that the same file gives, and `shared` those of the truth or the list.
+    """
     names = ImageNames(listed.image.tolist())
-    by_name = sum(bool(names.find(name)) for name in file_names.values())
-    if by_name < sum(bool(names.find(image_id)) for image_id in file_names):
-        return regions
     ids, index = np.unique(regions.columns["image"], return_inverse=True)
-    named = np.array([file_names.get(image_id, image_id) for image_id in ids.tolist()], str)
-    return replace(regions, columns=regions.columns | {"image": named[index]})
+    file_names = own or shared
+    # Ids that are not the data set's can only be names. The two readings are never mixed.
+    if not own and not shared.keys() >= set(ids.tolist()) and all(map(names.find, ids.tolist())):
+        return regions
+    called = [file_names.get(image_id, image_id) for image_id in ids.tolist()]
+    by_name = sum(bool(names.find(name)) for name in shared.values())
+    if by_name < sum(bool(names.find(image_id)) for image_id in shared):
+        id_of = {name: image_id for image_id, name in shared.items()}
+        called = [id_of.get(name, name) for name in called]
+    return replace(regions, columns=regions.columns | {"image": np.array(called, str)[index]})
+
+
+def check_ids_are_not_names(
+    bare: Regions, marks: Regions, lesions: Regions, listed: ImageList
+) -> None:
+    """Some detectors write 7 for 7.png, whatever id the truth gives that file.
+
+    `bare` are the detections with their ids as written, and `marks` the same in their images.
+    """
+    names = ImageNames(listed.image.tolist())
+    ids, index = np.unique(bare.columns["image"], return_inverse=True)
+    rows = [names.find(image_id) for image_id in ids.tolist()]
+    if not rows or any(len(found) != 1 for found in rows):
+        return
+    by_name = replace(bare, columns=bare.columns | {"image": np.ravel(rows)[index]})
+    as_ids, as_names = (len(set(find_hits(one, lesions, None)[1])) for one in (marks, by_name))
+    if as_names > as_ids:
+        raise InputError(
+            f"{bare.source}: each image_id is both an id of {lesions.source} and the name of "
+            f"another image. As ids the marks find {as_ids:,} lesions, and as names {as_names:,}. "
+            "If they are names, give each detection its file_name; if ids, give --as-given."
+        )
 
 
 def placed(regions: Regions, listed: ImageList, listed_only: bool) -> Regions:

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from senolab.cad.candidates import Candidates, Columns, write_columns
+from senolab.cad.candidates import IMAGE_LIST, Candidates, Columns, write_columns
 from senolab.cad.cells import ID_SEPARATOR, means_no_lesion
 from senolab.cad.image_list import ImageList, read_image_list
 from senolab.cad.match_checks import check_fractions, check_frame, check_shapes
-from senolab.cad.match_input import placed, read_regions, with_file_names
+from senolab.cad.match_input import check_ids_are_not_names, placed, read_regions, with_file_names
 from senolab.cad.reading import SYNONYMS
 from senolab.cad.regions import Regions, find_hits, parse_rule
 from senolab.errors import InputError, name_some, notify
@@ -42,7 +42,7 @@ class Match:
     def save(self, folder: PathLike) -> None:
         """Write marks.csv, images.csv and, where there was a truth, lesions.csv."""
         marks, images, lesions = (Path(folder) / name for name in FILES)
-        self.marks.save(marks)
+        replace(self.marks, image_list_file=images.absolute()).save(marks)
         self.images.save(images)
         if self.lesions:
             write_columns(lesions, list(self.lesions.items()))
@@ -95,7 +95,7 @@ def match(
     """
     least_iou = parse_rule(rule)
     sources = {"detections": detections, "lesions": truth, "findings to ignore": ignore_near}
-    regions, listed = _read(sources, image_list, columns, listed_only)
+    regions, listed = _read(sources, image_list, columns, listed_only, as_given)
     marks, lesions = regions.pop("detections"), regions.pop("lesions", None)
     if not len(marks):
         raise InputError(f"{marks.source} has no detection in a listed image. Check the files.")
@@ -123,6 +123,8 @@ def match(
         ignored &= ~labels["label"]
     candidates = _as_candidates(marks, labels, listed)
     kept = candidates.take(~ignored) if ignored.any() else candidates
+    in_image = np.bincount(marks.columns["image"][~ignored], minlength=len(listed.image))
+    listed = replace(listed, marks=in_image)
     return Match(kept, listed, lesion_table, int(ignored.sum()))
 
 
@@ -131,6 +133,7 @@ def _read(
     image_list: TableSource,
     columns: Mapping[str, str] | None,
     listed_only: bool,
+    as_given: bool,
 ) -> tuple[dict[str, Regions], ImageList]:
     with shared_columns(columns) as shared:
         read = {
@@ -140,12 +143,22 @@ def _read(
         }
         listed = read_image_list(image_list, shared, scans="z" in read["detections"][0].axes)
     # A detector's list of results has ids alone. The truth has their file names, or the list has.
-    known_names = next((names for _, names in read.values() if names), listed.names_by_coco_id())
+    of_truth = (names for role, (_, names) in read.items() if names and role != "detections")
+    known_names = next(of_truth, listed.names_by_coco_id() or read["detections"][1] or {})
     regions = {}
     for role, (found, names) in read.items():
         if names is not None:
-            found = with_file_names(found, names or known_names, listed)
+            found = with_file_names(found, names, known_names, listed)
         regions[role] = placed(found, listed, listed_only or "ignore" in role)
+    bare, own_names = read["detections"]
+    has_only_ids = own_names == {} and listed.coco_id is None
+    if (
+        has_only_ids
+        and "lesions" in regions
+        and bare.axes == regions["lesions"].axes
+        and not as_given
+    ):
+        check_ids_are_not_names(bare, regions["detections"], regions["lesions"], listed)
     return regions, listed
 
 
@@ -226,7 +239,7 @@ def _as_candidates(marks: Regions, labels: dict[str, np.ndarray], listed: ImageL
         known["score"] = marks.columns["score"]
     else:
         notify(f"{marks.source} has no column 'score', so its marks need a ranker before a FROC.")
-    taken = {header_key(header) for header, _ in table} | {"alsohits"}
+    taken = {header_key(header) for header, _ in table} | {"alsohits", header_key(IMAGE_LIST)}
     # Unmatched, a detector's own 'class' would later be read as the truth. It goes from matched
     # marks too, or a model would learn from a column that new marks lack.
     like_label = {header_key(name) for name in ("label", *SYNONYMS["label"])}

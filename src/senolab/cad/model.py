@@ -7,7 +7,7 @@ import numpy as np
 
 from senolab.cad.candidates import Candidates
 from senolab.cad.clearance import Clearance
-from senolab.cad.image_status import note_undescribed, undescribed_patients
+from senolab.cad.image_status import note_undescribed, undescribed_patients, undescribed_rows
 from senolab.cad.layout import Layout, fingerprints
 from senolab.cad.leaks import warn_of_leaks
 from senolab.cad.methods import METHODS
@@ -50,11 +50,15 @@ class Model:
         return self.layout.features
 
     def score(self, candidates: Candidates) -> Candidates:
-        """The same candidates, each with a score; higher is more suspicious."""
+        """The same candidates, each with a score; higher is more suspicious.
+
+        A mark whose image could not be described scores infinity, so that someone looks at it.
+        """
         arranged = self.layout.arrange(candidates)
         note_training_patients(self.count_seen(arranged), candidates.source)
         note_undescribed(undescribed_patients(candidates), candidates.source)
-        scored = candidates.rescored(self.ranker.score(arranged))
+        scores = np.where(undescribed_rows(candidates), np.inf, self.ranker.score(arranged))
+        scored = candidates.rescored(scores)
         return replace(scored, as_read=[*scored.other_columns, *self.layout.unused(candidates)])
 
     def count_seen(self, arranged: Candidates) -> int:

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from senolab.cad import cells
-from senolab.cad.candidates import INPUT_SCORE, NIPPLE, POSITION, Candidates, Columns
+from senolab.cad.candidates import IMAGE_LIST, INPUT_SCORE, NIPPLE, POSITION, Candidates, Columns
 from senolab.cad.image_list import read_image_list
 from senolab.cad.image_status import IMAGE_STATUS
 from senolab.cad.kdd import read_kdd_folder
@@ -35,6 +35,7 @@ SYNONYMS: Synonyms = {
     "nipple_y": ("y nipple",),
     "candidate": ("candidate id", "candidate number", "mark id"),
     "score": (),
+    IMAGE_LIST: (),
 }
 OTHER_WORDS_FOR_SCORE = ("confidence", "probability", "prediction")
 # What numbers the rows or names something: a data frame's index, "study id", "ExamID".
@@ -54,7 +55,8 @@ def read_candidates(
     A table is a file, a DataFrame or a mapping of columns.
     Every numeric column that has no known meaning, is no id and is not in `ignore` is a feature.
     `columns` gives unusual headers, as in `{"patient": "MRN"}`. False positives are counted over
-    the images of `image_list`, or else over `images_per_patient` or the images in the table.
+    the images of `image_list`, or else over `images_per_patient`, the list that marks from `match`
+    name, or the images in the table.
     """
     ignore = _listed(ignore)
     with shared_columns(columns) as shared:
@@ -116,7 +118,9 @@ def read_scored(
         for name in filter(table.has, (INPUT_SCORE, "x", "y")):
             known |= _if_complete(table, name)
         candidates = Candidates(str(table.path), known, np.empty((len(table), 0)), ())
-        return _with_images(candidates, image_list, images_per_patient, shared)
+        return _with_images(
+            _with_list_file(candidates, table), image_list, images_per_patient, shared
+        )
 
 
 def _listed(ignore: Iterable[str]) -> list[str]:
@@ -203,11 +207,20 @@ def _read_with_features(table: Table, ignore: list[str]) -> Candidates:
     as_read: Columns = [
         (header, table.cells[:, place].copy())
         for place, header in enumerate(table.headers)
-        if place not in features
+        if place not in features and place != table.known.get(IMAGE_LIST)
     ]
     values = np.column_stack([np.empty((len(table), 0)), *features.values()])
     names = tuple(table.header(place) for place in features)
-    return Candidates(str(table.path), known, values, names, None, None, as_read, why_unlabelled)
+    read = Candidates(str(table.path), known, values, names, None, None, as_read, why_unlabelled)
+    return _with_list_file(read, table)
+
+
+def _with_list_file(candidates: Candidates, table: Table) -> Candidates:
+    names = set(table.text(IMAGE_LIST, blank_ok=True)) if table.has(IMAGE_LIST) else {""}
+    if len(names) > 1:
+        return replace(candidates, why_unlisted="joins the marks of several image lists")
+    name = names.pop()
+    return replace(candidates, image_list_file=table.path.parent / name if name else None)
 
 
 def _features(table: Table, ignore: list[str]) -> dict[int, np.ndarray]:
@@ -244,5 +257,19 @@ def _with_images(
                 f"{candidates.source} names {images:,} images of {patients:,} patients, more than "
                 f"--images-per-patient {images_per_patient} allows. Correct it, or leave it out."
             )
+    if image_list is None and images_per_patient is None and candidates.image_list_file:
+        return _with_own_list(candidates, candidates.image_list_file)
     listed = None if image_list is None else read_image_list(image_list, columns)
     return replace(candidates, image_list=listed, images_per_patient=images_per_patient)
+
+
+def _with_own_list(candidates: Candidates, file: Path) -> Candidates:
+    """Against the whole list, one fold's marks would miss the lesions of all other folds."""
+    if not file.is_file():
+        return replace(candidates, why_unlisted=f"names the image list {file}, which is not there")
+    listed = read_image_list(file)
+    marked = listed.patient if listed.marks is None else listed.patient[listed.marks > 0]
+    if others := np.setxor1d(marked, candidates.patient).tolist():
+        why = f"has other patients than were matched with {file} ({name_some(others, 3)})"
+        return replace(candidates, why_unlisted=why)
+    return replace(candidates, image_list=listed)

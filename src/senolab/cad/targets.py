@@ -142,6 +142,14 @@ def how_counted(table: Candidates) -> str:
     )
 
 
+def check_list_is_not_lost(table: Candidates) -> None:
+    if table.why_unlisted and not (table.image_list or table.images_per_patient):
+        raise InputError(
+            f"{table.source} {table.why_unlisted}. Give the list of its images with --image-list, "
+            "or else lesions without a mark would not count."
+        )
+
+
 def note_unknown_targets(table: Candidates) -> None:
     """Say so if what there is to find is known only from the marks themselves."""
     if not table.image_list or table.image_list.lesions is None:

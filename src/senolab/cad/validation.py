@@ -17,7 +17,7 @@ from senolab.cad.leaks import warn_of_leaks, with_patient_id
 from senolab.cad.methods import METHODS
 from senolab.cad.out_of_fold import folds_by_patient, score_out_of_fold
 from senolab.cad.settings import Settings
-from senolab.cad.targets import truths_of
+from senolab.cad.targets import check_list_is_not_lost, truths_of
 from senolab.cad.training import Method, Training, Tuning
 from senolab.errors import InputError, choose, name_some, notify
 from senolab.learn.folds import patient_folds
@@ -131,6 +131,7 @@ def cross_validate(
     Where the candidates have scores, each method is also compared with that detector alone.
     """
     candidates = candidates.with_score_as_feature() if use_score else candidates
+    check_list_is_not_lost(candidates)
     methods = _choose(method, candidates)
     settings = Settings(level, window, check_seed(seed), exact)
     training = Training.of(candidates, settings, methods)
@@ -211,6 +212,7 @@ def _arranged_test(
             f"{name_some(shared, 3)}. Remove them from one table or, if they are different "
             "people, give them ids that differ in more than case, spaces or leading zeros."
         )
+    check_list_is_not_lost(test)
     truths_of([test], settings.level)
     arranged = layout.arrange(test)
     # Patients whose features are all blank look alike, and need not be the same.
