@@ -120,3 +120,12 @@ def test_a_negative_that_is_cropped_to_the_breast_is_refused():
     features(cropped)
     with pytest.raises(InputError, match="white background"):
         features(1 - cropped)
+
+
+def test_a_negative_with_air_only_in_two_corners_is_refused():
+    drawn = draw_breast(np.random.default_rng(0), []).astype(np.float32) / 255
+    cropped = np.ascontiguousarray(drawn[40:240, :145])
+    assert 0.01 < (cropped < 0.05).mean() < 0.08
+    Breast.of(cropped, (0.5, 0.5), "a.png")
+    with pytest.raises(InputError, match="white background"):
+        Breast.of(1 - cropped, (0.5, 0.5), "a.png")

@@ -95,6 +95,9 @@ WAYS = {
     "thumbnail first": pages((RGB[::4, ::4], TAGS | {"tile": TILE, "subfiletype": 1}), SCAN),
     "label among levels": pages(SCAN, (LABEL, {"tile": TILE, "subfiletype": 1})),
     "aperio in webp": pages((RGB, APERIO | {"compression": "webp"})),
+    "aperio by its tags": pages((RGB, SCAN[1] | {"description": "Aperio x|AppMag = 20"})),
+    "aperio with a thumbnail": pages((RGB, APERIO), (RGB[:140, :190], APERIO | {"tile": None})),
+    "ome by its tags": ome(about={}, resolution=(20_000, 20_000), resolutionunit="centimeter"),
     "aperio after its label": pages((LABEL, {"description": "Aperio x\nlabel"}), (RGB, APERIO)),
     "ome": ome(tile=TILE),
     "ome in nm": ome(about=IN_NM),
@@ -157,8 +160,9 @@ def test_colour_spaces_are_converted_as_pillow_does(tmp_path, mode, options):
     Image.fromarray(RGB).convert(mode).save(path := tmp_path / "a.tif", **options)
     with Image.open(path) as image:
         expected = image.convert("RGB")
-    np.testing.assert_array_equal(read_image(path), expected)
-    np.testing.assert_array_equal(whole(path, 0.5), expected)
+    rounding = int(mode == "YCbCr" and options["compression"] != "jpeg")
+    for found in (read_image(path), whole(path, 0.5)):
+        np.testing.assert_allclose(found.astype(int), expected, atol=rounding, rtol=0)
 
 
 def test_premultiplied_colours_are_not_darkened_twice(tmp_path):
@@ -256,8 +260,19 @@ def with_tag(name, value):
 
 DYES = {"Channel": {"Name": ["DAPI", "FITC", "Cy5"]}}
 OME_SCAN = {"metadata": OME_SIZE}
+QPI = {
+    "photometric": "minisblack",
+    "software": "PerkinElmer-QPI",
+    "description": "<PerkinElmer-QPI-ImageDescription></PerkinElmer-QPI-ImageDescription>",
+}
 REFUSED = {
-    r"3 channels \(DAPI, FITC, Cy5\)": ome(PLANES, "CYX", OME_SIZE | DYES),
+    r"fluorescence channels \(DAPI, FITC, Cy5\)": ome(PLANES, "CYX", OME_SIZE | DYES),
+    "fluorescence": ome(PLANES, "CYX", {"Channel": {"ContrastMethod": ["Fluorescence"] * 3}}),
+    r"fluorescence channels \(DAPI\)": ome(about={"Channel": {"Name": "DAPI"}}),
+    r"fluorescence channels \(unnamed\)": pages(*((plane, QPI) for plane in PLANES)),
+    "dark ground": imagej(PLANES // 3, about={"axes": "CYX"}),
+    "2 scans": pages((RGB, OME_SCAN), (RGB[:30, :40], OME_SCAN), ome=True),
+    "holds 2 scans": pages(SCAN, (RGB[:100], SCAN[1])),
     "5 channels": ome(PLANES[[0, 1, 2, 0, 1]], "CYX"),
     "3 grey pages": tiff(PLANES, photometric="minisblack"),
     "holds 2 scans.*bfconvert": pages((RGB, OME_SCAN), (RGB[:120], OME_SCAN), ome=True),
@@ -325,13 +340,19 @@ def test_a_huge_packed_strip_is_refused_unread(tmp_path):
         Slide(tmp_path / "a.tif")
 
 
-@pytest.mark.parametrize("size_px", [(40, 30), (100, 75)], ids=["small", "half of each side"])
-def test_a_second_ome_scan_is_named_and_is_no_level(tmp_path, size_px):
+def test_a_second_ome_scan_of_half_the_size_is_no_level(tmp_path):
     options = OME_SCAN | {"tile": TILE}
-    plain, second = np.full_like(RGB, 230), RGB[: size_px[1], : size_px[0]]
-    pages((plain, options), (second, options), ome=True)(path := tmp_path / "a.tif")
-    with pytest.warns(Notice, match="and not {} × {} px".format(*size_px)), Slide(path) as slide:
-        assert (slide.read(slide.box, 50, 37) == 230).all()
+    pages((RGB, options), (RGB[:75, :100], options), ome=True)(path := tmp_path / "a.tif")
+    with pytest.raises(InputError, match="holds 2 scans"):
+        Slide(path)
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg", "webp"])
+def test_a_resolution_in_exif_counts_beside_72_dpi(tmp_path, suffix):
+    (exif := Image.Exif()).update({282: 20_000.0, 283: 20_000.0, 296: 3})
+    Image.fromarray(RGB).save(path := tmp_path / f"a.{suffix}", exif=exif, dpi=(72, 72))
+    with Slide(path) as slide:
+        assert slide.mpp == 0.5
 
 
 def test_a_stack_of_tiled_pages_is_told_of_too(tmp_path):

@@ -5,7 +5,6 @@ import tifffile
 from PIL import Image
 
 from senolab.errors import InputError
-from senolab.slides.jpeg_tiles import JpegLevel, jpeg_levels
 from senolab.slides.reader import Slide
 
 NOISE = np.random.default_rng(0).integers(0, 256, (500, 700, 3), np.uint8)
@@ -19,8 +18,7 @@ def path(tmp_path):
 
 def assert_same_as_openslide(path):
     rng = np.random.default_rng(1)
-    with openslide.OpenSlide(path) as slide:
-        level = jpeg_levels(path, slide.level_dimensions)[0]
+    with openslide.OpenSlide(path) as slide, Slide(path, 0.5) as ours:
         for _ in range(30):
             left, top = rng.integers(-300, np.add(slide.dimensions, 100)).tolist()
             size = tuple(rng.integers(1, 600, 2).tolist())
@@ -29,7 +27,8 @@ def assert_same_as_openslide(path):
                 slide.read_region((left, top), 0, size),
             )
             expected.paste(region, mask=region)
-            np.testing.assert_array_equal(level.read(left, top, *size), expected)
+            box = left, top, left + size[0], top + size[1]
+            np.testing.assert_array_equal(ours.read(box, *size), expected)
 
 
 def test_any_region_equals_openslides(path):
@@ -38,21 +37,6 @@ def test_any_region_equals_openslides(path):
 
 def test_aperios_shared_tables_and_rgb_tiles(data):
     assert_same_as_openslide(data / "slides/cmu-1-small-region.svs")
-
-
-def test_the_short_cut_is_taken(path, monkeypatch):
-    with Slide(path, 0.5) as slide:
-        monkeypatch.delattr(openslide.OpenSlide, "read_region")
-        assert slide.read(slide.box, 700, 500).shape == NOISE.shape
-
-
-def test_the_short_cut_is_left_where_its_colours_differ(path, monkeypatch):
-    with Slide(path, 0.5) as slide:
-        expected = slide.read(slide.box, 700, 500)
-    read = JpegLevel.read
-    monkeypatch.setattr(JpegLevel, "read", lambda *box: read(*box)[..., ::-1])
-    with Slide(path, 0.5) as slide:
-        np.testing.assert_array_equal(slide.read(slide.box, 700, 500), expected)
 
 
 @pytest.mark.parametrize("kept", [0, 0.5])

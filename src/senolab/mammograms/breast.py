@@ -102,14 +102,16 @@ def _has_white_background(tissue: np.ndarray) -> bool:
     border = np.concatenate([tissue[0], tissue[-1], tissue[:, 0], tissue[:, -1]])
     if (border > 0.9).mean() > 0.6 and (tissue > 0.9).mean() > 0.25:
         return True
-    # Cropped close, the breast takes much of the border. But air is even, and dense tissue is not.
+    # However closely a breast is cropped, the corners hold air or its thin edge.
+    height, width = tissue.shape
+    rows, columns = ((slice(side // 12), slice(-(side // 12), None)) for side in tissue.shape)
+    corners = np.mean([np.median(tissue[row, column]) for row in rows for column in columns])
+    middle = np.median(tissue[height // 4 : -height // 4, width // 4 : -width // 4])
+    # A film's corners may be clear, but then its air is still even and black.
     coarse = tissue[::2, ::2]
     is_even = ndimage.morphological_gradient(coarse, 5) < 0.02
     white, black = (is_even & (coarse > 0.9)).mean(), (is_even & (coarse < 0.1)).mean()
-    # A narrow window makes a breast even and white too, but then the middle is bright.
-    height, width = coarse.shape
-    middle = coarse[height // 3 : -height // 3, width // 3 : -width // 3]
-    return bool(white > 0.1 and white > 2 * black and middle.mean() < coarse.mean())
+    return bool(corners > middle + 0.1 and black <= white + 0.01)
 
 
 def _largest_part(tissue: np.ndarray, name: object) -> np.ndarray:

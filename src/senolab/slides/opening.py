@@ -1,21 +1,18 @@
-"""Choosing the reader for a slide's file: OpenSlide, tifffile or Pillow."""
+"""Choosing a slide's reader: OpenSlide for a scanner's own format, or else tifffile or Pillow."""
 
 from pathlib import Path
 
 import openslide
-import tifffile
-from tifffile import COMPRESSION, PHOTOMETRIC
+from tifffile import COMPRESSION
 
 from senolab.errors import InputError
 from senolab.slides.plain_image import PlainImage
-from senolab.slides.scanner_file import GENERIC_TIFF, PLAIN_TIFFS, ScannerFile
+from senolab.slides.scanner_file import ScannerFile
 from senolab.slides.source import Source, damaged
 from senolab.slides.tiff_slide import TiffSlide
 from senolab.store.files import cannot_read
-from senolab.store.images import DECODING_ERRORS
-from senolab.store.tiff_metadata import recorded_mpp
-from senolab.store.tiff_picture import needs_libtiff, note_stack
-from senolab.store.tiff_series import check_for_other_scans, is_tiff, main_series, open_tiff
+from senolab.store.images import DECODING_ERRORS, plausible_mpp
+from senolab.store.tiff_series import is_tiff, open_tiff
 
 _OTHER_FORMATS = {
     ".vsi": "Olympus VSI",
@@ -25,17 +22,9 @@ _OTHER_FORMATS = {
     ".lif": "Leica LIF",
     ".nd2": "Nikon ND2",
 }
-_OPENSLIDE_CODECS = (
-    COMPRESSION.NONE,
-    COMPRESSION.LZW,
-    COMPRESSION.JPEG,
-    COMPRESSION.ADOBE_DEFLATE,
-    COMPRESSION.DEFLATE,
-    COMPRESSION.PACKBITS,
-    COMPRESSION.ZSTD,
-)
+_PLAIN_TIFFS = ("aperio", "generic-tiff")
 _APERIO_CODECS = (COMPRESSION.APERIO_JP2000_YCBC, COMPRESSION.APERIO_JP2000_RGB)
-_OPENSLIDE_COLOURS = (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)
+"""Their colour space is not in the tiles, and only OpenSlide takes it from the codec's number."""
 
 
 def open_source(path: Path) -> Source:
@@ -44,17 +33,31 @@ def open_source(path: Path) -> Source:
     except OSError as error:
         raise cannot_read(path, error) from error
     vendor = openslide.OpenSlide.detect_format(path)
-    if vendor is not None and vendor not in PLAIN_TIFFS:
-        return ScannerFile(path)
+    if vendor == "dicom":
+        from senolab.slides.dicom_slide import open_dicom  # pydicom is slow to import
+
+        return open_dicom(path)
+    if vendor is not None and vendor not in _PLAIN_TIFFS:
+        return _open_scanner_file(path)
     _refuse_other_formats(path)
     if not starts_as_tiff:
         return PlainImage(path)
     try:
-        return _open_tiff(path, vendor)
+        with open_tiff(path) as file:
+            if vendor == "aperio" and file.pages.first.compression in _APERIO_CODECS:
+                return _open_scanner_file(path)
+            return TiffSlide(path, file, vendor)
     except InputError:
         raise
     except DECODING_ERRORS as error:
         raise damaged(path, error) from error
+
+
+def _open_scanner_file(path: Path) -> Source:
+    source = ScannerFile(path)
+    if not all(source.mpp) and is_tiff(path) and (mpp := plausible_mpp(path)):
+        source.mpp = mpp, mpp
+    return source
 
 
 def _refuse_other_formats(path: Path) -> None:
@@ -70,42 +73,3 @@ def _refuse_other_formats(path: Path) -> None:
             f"{path} needs its folder {path.stem} beside it, with Slidedat.ini and the .dat files. "
             "Copy them together, under the same name."
         )
-
-
-def _open_tiff(path: Path, vendor: str | None) -> Source:
-    if vendor == "aperio":
-        with tifffile.TiffFile(path) as file:
-            if _suits_openslide(file.pages.first, _OPENSLIDE_CODECS + _APERIO_CODECS):
-                return ScannerFile(path)
-    with open_tiff(path) as file:
-        main = main_series(file)
-        check_for_other_scans(path, file, main)
-        page = main.keyframe
-        is_first = page.offset == file.pages.first.offset
-        is_generic = vendor == GENERIC_TIFF and not file.is_ome and not file.is_imagej
-        if is_generic and is_first and _suits_openslide(page, _OPENSLIDE_CODECS):
-            scanner_file = ScannerFile(path)
-            if not all(scanner_file.mpp):
-                scanner_file.mpp = recorded_mpp(main)
-            if not scanner_file.has_rescaled_levels or needs_libtiff(page):
-                note_stack(path, len(main))
-                return scanner_file
-            scanner_file.close()
-        if needs_libtiff(page):
-            note_stack(path, len(main))
-            image = PlainImage(path, page.index)
-            image.mpp = recorded_mpp(main)
-            return image
-        return TiffSlide(path, file, main)
-
-
-def _suits_openslide(page: tifffile.TiffPage, codecs: tuple[COMPRESSION, ...]) -> bool:
-    """It shows 12 bits as nearly black, turns each tile by itself, and does not see SubIFDs."""
-    return (
-        page.compression in codecs
-        and page.photometric in _OPENSLIDE_COLOURS
-        and (page.bitspersample, page.sampleformat, page.planarconfig) == (8, 1, 1)
-        and all(page.extrasamples)
-        and page.tags.valueof("Orientation", 1) == 1
-        and not page.subifds
-    )

@@ -8,15 +8,14 @@ import numpy as np
 import openslide
 
 from senolab.errors import InputError
-from senolab.slides.jpeg_tiles import JpegLevel, jpeg_levels
 from senolab.slides.levels import Level, true_downsamples
 from senolab.slides.source import Source, damaged, on_white, unsupported
 
-GENERIC_TIFF = "generic-tiff"
-PLAIN_TIFFS = ("aperio", GENERIC_TIFF)
-_SCALED_BY_SIZE = (*PLAIN_TIFFS, "dicom")
+_SCALED_BY_SIZE = ("aperio", "dicom")
 """For these, OpenSlide takes a level's scale from its size."""
-_UNSUPPORTED = re.compile(r"unsupported|not (currently |yet )?supported|can't handle", re.I)
+_UNSUPPORTED = re.compile(
+    r"supported|can't handle|unexpected (\w+ )?image|main image|dissimilar", re.I
+)
 _NOT_A_DICOM_SLIDE = re.compile(r"image flavor|SOP class|WSI", re.I)
 
 
@@ -25,7 +24,6 @@ class ScannerFile(Source):
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._direct: dict[int, JpegLevel] = {}
         try:
             self._slide = openslide.OpenSlide(path)
         except openslide.OpenSlideError as error:
@@ -40,26 +38,14 @@ class ScannerFile(Source):
         for index, downsample in enumerate(self._own_downsamples):
             right, bottom = np.add(self.offset_px, self.size_px) / downsample
             self._read_level(index, max(0, round(right) - 8), max(0, round(bottom) - 8), (8, 8))
-        if self.vendor in PLAIN_TIFFS:
-            self._direct = self._levels_that_agree(jpeg_levels(path, self._slide.level_dimensions))
         usable = dict(enumerate(self._own_downsamples))
         if self.vendor in _SCALED_BY_SIZE:
             usable = true_downsamples(self._levels(about), self._read_level)
         self._indices, self.downsamples = tuple(usable), tuple(usable.values())
 
-    @property
-    def has_rescaled_levels(self) -> bool:
-        """OpenSlide can only be asked for these between their pixels, which blurs them a little."""
-        own = [self._own_downsamples[index] for index in self._indices]
-        return not np.allclose(own, self.downsamples, rtol=1e-9)
-
     def _apply_bounds(self, about: Mapping[str, str]) -> None:
         width, height = self.size_px = self._slide.dimensions
         corner = int(about.get("openslide.bounds-x", 0)), int(about.get("openslide.bounds-y", 0))
-        if self.vendor == GENERIC_TIFF:
-            # Only OpenSlide from 4.0.1 on gives it bounds. Other programs show the whole image.
-            self.scan_corner_px = corner
-            return
         self.offset_px, self.glass_size_px = corner, (width, height)
         self.size_px = (
             int(about.get("openslide.bounds-width", width)),
@@ -74,14 +60,6 @@ class ScannerFile(Source):
             levels.append(Level(size_px, tile_px))
         return levels
 
-    def _levels_that_agree(self, levels: dict[int, JpegLevel]) -> dict[int, JpegLevel]:
-        """Take the short cut only where it is seen to give OpenSlide's own colours."""
-        if 0 not in levels:
-            return {}
-        left, top, width, height = box = levels[0].busiest_tile()
-        direct, usual = levels[0].read(*box), self._read_level(0, left, top, (width, height))
-        return levels if direct is not None and np.array_equal(direct, usual) else {}
-
     def region(self, level: int, left: float, top: float, size: tuple[int, int]) -> np.ndarray:
         downsample = self.downsamples[level]
         # OpenSlide interpolates, and so blurs, unless the corner falls on a pixel of the level.
@@ -90,8 +68,6 @@ class ScannerFile(Source):
         return self._read_level(self._indices[level], x, y, size)
 
     def _read_level(self, index: int, x: int, y: int, size: tuple[int, int]) -> np.ndarray:
-        if index in self._direct and (rgb := self._direct[index].read(x, y, *size)) is not None:
-            return rgb
         downsample = self._own_downsamples[index]
         try:
             corner = round(x * downsample), round(y * downsample)

@@ -1,5 +1,6 @@
 """Images as 8-bit RGB arrays. ICC profiles are ignored, in training and in use alike."""
 
+import math
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,18 +8,25 @@ from pathlib import Path
 
 import imagecodecs
 import numpy as np
+import tifffile
 from PIL import ExifTags, Image
 
 from senolab.errors import InputError
 from senolab.store.files import PathLike, cannot_read, check_readable
 from senolab.store.orientation import upright
-from senolab.store.tiff_metadata import recorded_mpp
-from senolab.store.tiff_picture import TiffPicture, needs_libtiff, note_stack
+from senolab.store.tiff_metadata import (
+    NO_MPP,
+    PLAUSIBLE_MPP,
+    is_plausible,
+    mpp_by_tags,
+    recorded_mpp,
+)
+from senolab.store.tiff_picture import TiffPicture
 from senolab.store.tiff_series import check_for_other_scans, is_tiff, main_series, open_tiff
 
 IMAGE_SUFFIXES = (".png", ".tif", ".tiff", ".jpg", ".jpeg", ".bmp", ".webp")
 MAX_IMAGE_PX = 8192 * 8192
-PLAUSIBLE_MPP = (0.05, 4.0)
+_DARKEST_FIELD = 100
 DECODING_ERRORS = (
     OSError,
     ValueError,
@@ -29,6 +37,7 @@ DECODING_ERRORS = (
     LookupError,
     ArithmeticError,
     struct.error,
+    tifffile.TiffFileError,
 )
 """What Pillow, tifffile and their codecs raise for a damaged file."""
 
@@ -43,14 +52,29 @@ def check_mpp(mpp: float, name: object) -> float:
     return mpp
 
 
-def plausible_tiff_mpp(path: Path) -> float | None:
-    """The resolution that a TIFF records, if a microscope could have it. 72 dpi is none."""
-    try:
-        with open_tiff(path) as file:
-            mpp = recorded_mpp(main_series(file))[0]
-    except DECODING_ERRORS:  # no TIFF, or a fault that reading its pixels reports
-        return None
-    return mpp if PLAUSIBLE_MPP[0] <= mpp <= PLAUSIBLE_MPP[1] else None
+def plausible_mpp(path: Path) -> float | None:
+    """The resolution that an image records, if a microscope could have it. 72 dpi is none."""
+    with _decoding(path):
+        if is_tiff(path):
+            with open_tiff(path) as file:
+                mpp = recorded_mpp(main_series(file))
+        else:
+            with Image.open(path) as image:
+                mpp = mpp_of(image)
+    is_square = math.isclose(*mpp, rel_tol=0.05)
+    return float(f"{mpp[0]:.4g}") if is_plausible(mpp) and is_square else None
+
+
+def mpp_of(image: Image.Image) -> tuple[float, float]:
+    """µm/px across and down, or zeros. A camera may write 72 dpi, and the true one in EXIF."""
+    own = mpp_by_tags(image.info.get("dpi", NO_MPP), 2)
+    if is_plausible(own):
+        return own
+    exif, tag = Image.Exif(), ExifTags.Base
+    exif.load(image.info.get("exif", b""))
+    dots = exif.get(tag.XResolution, 0), exif.get(tag.YResolution, 0)
+    in_exif = mpp_by_tags(dots, exif.get(tag.ResolutionUnit, 2))
+    return in_exif if is_plausible(in_exif) else own
 
 
 def read_image(path: PathLike) -> np.ndarray:
@@ -72,19 +96,17 @@ def _read_tiff(path: Path) -> np.ndarray:
         page = series.keyframe
         if page.imagewidth * page.imagelength > MAX_IMAGE_PX:
             raise Image.DecompressionBombError
-        if needs_libtiff(page):
-            note_stack(path, len(series))
-            return _read_with_pillow(path, page.index)
         picture = TiffPicture(path, series)
     picture.announce_stack(path)
     pixels = picture.read((0, 0, *picture.size_px))
     picture.forget()
+    if picture.order:
+        check_is_bright_field(to_rgb(pixels, path), path)
     return upright(pixels, picture.orientation)
 
 
-def _read_with_pillow(path: Path, page: int = 0) -> np.ndarray:
+def _read_with_pillow(path: Path) -> np.ndarray:
     with Image.open(path) as image:
-        image.seek(page)
         if image.width * image.height > MAX_IMAGE_PX:
             raise Image.DecompressionBombError
         # Pillow drops the low byte of 16-bit colour, which holds most of a 12-bit camera's range.
@@ -96,7 +118,7 @@ def _read_with_pillow(path: Path, page: int = 0) -> np.ndarray:
         elif image.mode in ("P", "PA", "CMYK", "YCbCr", "RGBX"):
             pixels = np.asarray(image.convert("RGBA"))
         else:
-            pixels = np.asarray(image.convert("RGB") if image.mode == "LAB" else image)
+            pixels = np.asarray(image)
         return upright(pixels, orientation_of(image))
 
 
@@ -146,6 +168,14 @@ def check_is_colour(pixels: np.ndarray, name: object) -> None:
     if pixels.dtype not in (np.uint8, np.uint16):
         raise InputError(
             f"{name} has {pixels.dtype} pixels. Save it as 8-bit or unsigned 16-bit RGB."
+        )
+
+
+def check_is_bright_field(rgb: np.ndarray, name: object) -> None:
+    """For a picture of three separate channels, which are as often dyes as colours."""
+    if np.median(rgb.max(axis=2)) < _DARKEST_FIELD:
+        raise InputError(
+            f"{name} has three channels on a dark ground, as fluorescence has. Give the H&E image."
         )
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import tifffile
+from PIL import Image
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffPageSeries
 
 from senolab.errors import InputError, name_some, notify
@@ -13,22 +14,11 @@ from senolab.store.tiff_plane import TiffPlane, Window
 
 CONVERT = "Convert it to a tiled RGB OME-TIFF, as with QuPath's export or Bio-Formats' bfconvert."
 _GREY = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE)
-_READ_HERE = (*_GREY, PHOTOMETRIC.RGB, PHOTOMETRIC.PALETTE, PHOTOMETRIC.SEPARATED)
+_PILLOW_MODES = {PHOTOMETRIC.YCBCR: "YCbCr", PHOTOMETRIC.CIELAB: "LAB"}
+_READ_HERE = (*_GREY, *_PILLOW_MODES, PHOTOMETRIC.RGB, PHOTOMETRIC.PALETTE, PHOTOMETRIC.SEPARATED)
 _JPEGS = (COMPRESSION.JPEG, COMPRESSION.JPEG_LOSSY, COMPRESSION.ALT_JPEG)
 _RGB = ["red", "green", "blue"]
 _FULL_BITS = (8, 16)
-
-
-def needs_libtiff(page: tifffile.TiffPage) -> bool:
-    """tifffile leaves Lab, old-style JPEG and YCbCr outside JPEG unconverted. Pillow reads them."""
-    if page.photometric == PHOTOMETRIC.YCBCR:
-        return page.compression not in _JPEGS or page.planarconfig != 1
-    return page.photometric == PHOTOMETRIC.CIELAB or page.compression == COMPRESSION.OJPEG
-
-
-def note_stack(path: Path, depth: int) -> None:
-    if depth > 1:
-        notify(f"{path.name} holds a stack of {depth} pictures. The first is used.")
 
 
 class TiffPicture:
@@ -47,7 +37,9 @@ class TiffPicture:
         """The number of focal planes, times or pages in the stack."""
         self._photometric, self._bits = page.photometric, page.bitspersample
         self._palette = _palette(page) if page.photometric == PHOTOMETRIC.PALETTE else None
-        self._alpha = _alpha_of(page)
+        self._alpha, self._mode = _alpha_of(page), _pillow_mode(page)
+        if not order:
+            _check_is_not_fluorescent(path, series)
         channels = len(self.planes) * page.samplesperpixel - (self._alpha is not None)
         has_channels = len(self.planes) > 1 or (page.photometric in _GREY and channels > 1)
         self.order = order or (_rgb_order(path, series, channels) if has_channels else None)
@@ -61,7 +53,8 @@ class TiffPicture:
                 f"{path} holds {self.depth} grey pages, and does not say that they are red, green "
                 f"and blue. {CONVERT}"
             )
-        note_stack(path, self.depth)
+        if self.depth > 1:
+            notify(f"{path.name} holds a stack of {self.depth} pictures. The first is used.")
 
     def read(self, window: Window) -> np.ndarray:
         """A window within the picture. Where the file has no tile, colour is transparent."""
@@ -90,6 +83,9 @@ class TiffPicture:
     def _colour(self, samples: np.ndarray) -> np.ndarray:
         if self._palette is not None:
             return self._palette.take(samples[..., 0], axis=0, mode="clip")
+        if self._mode:
+            stored = Image.frombytes(self._mode, samples.shape[1::-1], samples[..., :3].tobytes())
+            return np.asarray(stored.convert("RGB"))
         if samples.dtype.kind != "u":
             return samples[..., :3]
         full = np.iinfo(samples.dtype).max
@@ -108,16 +104,32 @@ class TiffPicture:
 
 
 def _check_is_supported(path: Path, page: tifffile.TiffPage) -> None:
-    if page.compression not in tifffile.TIFF.DECOMPRESSORS:
+    is_old_jpeg = page.compression == COMPRESSION.OJPEG
+    if is_old_jpeg or page.compression not in tifffile.TIFF.DECOMPRESSORS:
         name = getattr(page.compression, "name", page.compression)
         raise InputError(f"{path} has the compression {name}, which is not supported. {CONVERT}")
-    if page.photometric not in (*_READ_HERE, PHOTOMETRIC.YCBCR):
+    if page.photometric not in _READ_HERE:
         name = getattr(page.photometric, "name", page.photometric)
         raise InputError(f"{path} has the colour space {name}, which is not supported. {CONVERT}")
+    if _pillow_mode(page) and (page.bitspersample != 8 or page.is_subsampled):
+        raise InputError(f"{path} has a form of YCbCr or Lab that is not supported. {CONVERT}")
     if page.dtype is None or not isinstance(page.bitspersample, int):
         raise InputError(
             f"{path} has {page.bitspersample} bits a channel, which is not supported. {CONVERT}"
         )
+
+
+def _pillow_mode(page: tifffile.TiffPage) -> str | None:
+    """For the colours that tifffile leaves unconverted: Lab, and YCbCr outside a plain JPEG."""
+    is_converted = page.compression in _JPEGS and page.planarconfig == 1
+    return None if is_converted else _PILLOW_MODES.get(page.photometric)
+
+
+def _check_is_not_fluorescent(path: Path, series: TiffPageSeries) -> None:
+    channels = channels_of(series)
+    if any(channel.is_fluorescent for channel in channels):
+        names = name_some(channel.name for channel in channels if channel.name) or "unnamed"
+        raise InputError(f"{path} has fluorescence channels ({names}). Give the H&E image in RGB.")
 
 
 def _planes(path: Path, series: TiffPageSeries) -> list[TiffPlane]:
@@ -140,7 +152,7 @@ def _planes(path: Path, series: TiffPageSeries) -> list[TiffPlane]:
 
 def _rgb_order(path: Path, series: TiffPageSeries, count: int) -> list[int]:
     channels = channels_of(series)
-    if count != len(_RGB) or any(channel.is_fluorescent for channel in channels):
+    if count != len(_RGB):
         names = name_some(channel.name for channel in channels if channel.name)
         raise InputError(
             f"{path} has {count} channels ({names or 'unnamed'}), which are not the red, green and "

@@ -18,14 +18,14 @@ _KEPT_TILE_BYTES = 24_000_000
 _KEPT_STRIP_BYTES = 400_000_000
 _KEPT_ROWS = 2304
 """A little more than the tallest block that is read at once."""
-END_OF_JPEG = b"\xff\xd9"
+_END_OF_JPEG = b"\xff\xd9"
 _LOST = bytes(64)
 """What an interrupted download leaves in place of the data."""
 
 
 def is_cut_short(jpeg: bytes) -> bool:
     """Decoders fill in such a JPEG, and say nothing."""
-    return END_OF_JPEG not in jpeg and jpeg.endswith(_LOST)
+    return jpeg.endswith(_LOST) and _END_OF_JPEG not in jpeg
 
 
 class TiffPlane:
@@ -127,8 +127,8 @@ class TiffPlane:
         self, band: int, window: Window, samples: np.ndarray, is_held: np.ndarray
     ) -> None:
         left, top, right, bottom = window
-        for row, from_rows, to_rows in _overlaps(top, bottom, self._segment_height):
-            for column, from_columns, to_columns in _overlaps(left, right, self._segment_width):
+        for row, from_rows, to_rows in overlaps(top, bottom, self._segment_height):
+            for column, from_columns, to_columns in overlaps(left, right, self._segment_width):
                 with self._turn:
                     segment = self._segment((band * self._rows + row) * self._columns + column)
                 if segment is None:
@@ -148,7 +148,7 @@ class TiffPlane:
         return None if segment is None else segment[0]
 
 
-def _overlaps(start: int, end: int, side: int) -> Iterator[tuple[int, slice, slice]]:
+def overlaps(start: int, end: int, side: int) -> Iterator[tuple[int, slice, slice]]:
     """Each segment that a range meets, with their common part within the segment and the range."""
     for index in range(start // side, math.ceil(end / side)):
         edge = index * side

@@ -12,13 +12,14 @@ import tifffile
 from tifffile import TiffPageSeries
 
 from senolab.errors import InputError, name_some, notify
-from senolab.store.tiff_metadata import recorded_mpp
+from senolab.store.tiff_metadata import is_plausible, recorded_mpp
 
 _SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _SIDE_PICTURE = "(label|macro|overview|thumbnail|preview)"
 _DESCRIPTION = 270
 _COARSEST_SCAN_MPP = 10
 _LEAST_SHARE_OF_A_SCAN = 0.1
+_LARGEST_COPY = 0.6
 
 # Without a handler, Python prints tifffile's own complaints beside our message.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
@@ -33,30 +34,28 @@ def is_tiff(path: Path) -> bool:
 def open_tiff(path: Path) -> Iterator[tifffile.TiffFile]:
     # tifffile tells Aperio's pages apart by their order, which editing a file can change.
     with tifffile.TiffFile(path, is_svs=False) as file:
-        # It also passes over the pages that a truncated file has lost.
-        if not file.series or _next_page_offset(file) >= file.filehandle.size:
+        if not file.series or _is_cut_short(path, file):
             raise ValueError("its pages go past its end")
-        if _has_lost_its_description(file):
-            raise ValueError("its description goes past its end")
         yield file
 
 
-def _next_page_offset(file: tifffile.TiffFile) -> int:
-    file.filehandle.seek(file.pages.next_page_offset or 0)
-    content = file.filehandle.read(file.tiff.offsetsize).ljust(file.tiff.offsetsize, b"\0")
-    return struct.unpack(file.tiff.offsetformat, content)[0]
+def _is_cut_short(path: Path, file: tifffile.TiffFile) -> bool:
+    """tifffile passes over lost pages and tags. OME-XML is written last, and so is lost first."""
+    first_tags = _directory(path, file, file.pages.first.offset)[0]
+    has_lost_description = _DESCRIPTION in first_tags and _DESCRIPTION not in file.pages.first.tags
+    next_offset = _directory(path, file, file.pages[-1].offset)[1]
+    return has_lost_description or next_offset >= path.stat().st_size
 
 
-def _has_lost_its_description(file: tifffile.TiffFile) -> bool:
-    """OME-XML is written last, so a truncated file loses that first. tifffile skips the tag."""
-    page, layout, handle = file.pages.first, file.tiff, file.filehandle
-    handle.seek(page.offset)
-    count = struct.unpack(layout.tagnoformat, handle.read(layout.tagnosize))[0]
-    for _ in range(count):
-        code, _, length, _ = struct.unpack(layout.tagheaderformat, handle.read(layout.tagsize))
-        if code == _DESCRIPTION and length > 0:
-            return _DESCRIPTION not in page.tags
-    return False
+def _directory(path: Path, file: tifffile.TiffFile, offset: int) -> tuple[list[int], int]:
+    """The codes of the tags that a page lists with a value, and the next page's offset."""
+    formats = ("Q", "HHQQ", "Q") if file.is_bigtiff else ("H", "HHII", "I")
+    count, tag, link = (struct.Struct(file.byteorder + format) for format in formats)
+    with path.open("rb") as content:
+        content.seek(offset)
+        tags = tag.iter_unpack(content.read(tag.size * count.unpack(content.read(count.size))[0]))
+        next_offset = link.unpack(content.read(link.size).ljust(link.size, b"\0"))[0]
+    return [code for code, _, length, _ in tags if length], next_offset
 
 
 def main_series(file: tifffile.TiffFile) -> TiffPageSeries:
@@ -96,38 +95,60 @@ def _unstacked(series: TiffPageSeries) -> list[TiffPageSeries]:
 
 
 def check_for_other_scans(path: Path, file: tifffile.TiffFile, main: TiffPageSeries) -> None:
+    if _is_aperio(main):  # it holds one scan, and a thumbnail that repeats its resolution
+        return
     others = [
         series
         for series in file.series
         if series is not main
         and not (_is_side_picture(series) or _is_reduced(series) or _is_level(series, main))
     ]
-    scans = [series for series in others if _is_surely_a_scan(series, main)]
-    if scans and file.is_ome:
+    if scans := [series for series in others if _is_a_scan(series, main)]:
         raise InputError(
             f"{path} holds {len(scans) + 1} scans. Save each as a file of its own, as with "
             "`bfconvert -series 0`."
         )
-    if scans:
-        notify(f"{path.name} holds several pictures. That of {_spelled_size(main)} is used.")
-    # However small, a further image of an OME-TIFF may be a piece of tissue.
     doubtful = [series for series in others if recorded_mpp(series)[0] < _COARSEST_SCAN_MPP]
-    if doubtful and file.is_ome:
+    if not file.is_ome:
+        doubtful = [
+            series
+            for series in others
+            if recorded_mpp(series) == recorded_mpp(main)
+            and _area_px(series) >= _LEAST_SHARE_OF_A_SCAN * _area_px(main)
+        ]
+    if doubtful:
         notify(
-            f"{path.name} holds several pictures. That of {_spelled_size(main)} is used, and not "
-            f"{name_some(map(_spelled_size, doubtful))}. If there is tissue in those, save each "
-            "as a file of its own, as with `bfconvert -series 1`."
+            f"{path.name}: the picture of {_spelled_size(main)} is used, and "
+            f"{name_some(map(_spelled_size, doubtful))} taken for a label or an overview."
         )
+
+
+def _is_aperio(series: TiffPageSeries) -> bool:
+    return series.keyframe.description.startswith("Aperio")
 
 
 def _spelled_size(series: TiffPageSeries) -> str:
     return f"{series.keyframe.imagewidth} × {series.keyframe.imagelength} px"
 
 
-def _is_surely_a_scan(series: TiffPageSeries, main: TiffPageSeries) -> bool:
-    is_as_fine = math.isclose(recorded_mpp(series)[0], recorded_mpp(main)[0], rel_tol=0.3)
-    is_large = _area_px(series) >= _LEAST_SHARE_OF_A_SCAN * _area_px(main)
-    return is_as_fine and is_large and not _is_whole_fraction(series, main)
+def _is_a_scan(series: TiffPageSeries, main: TiffPageSeries) -> bool:
+    """OME records each image's own resolution. Other TIFFs may repeat it in a smaller copy."""
+    mpp, small, large = recorded_mpp(main), series.keyframe, main.keyframe
+    is_as_fine = math.isclose(recorded_mpp(series)[0], mpp[0], rel_tol=0.3)
+    share = max(small.imagewidth / large.imagewidth, small.imagelength / large.imagelength)
+    if large.parent.is_ome:
+        return is_as_fine and (mpp[0] > 0 or share > _LARGEST_COPY)
+    return (
+        is_as_fine
+        and is_plausible(mpp)
+        and share > _LARGEST_COPY
+        and not _has_shape_of(series, main)
+    )
+
+
+def _has_shape_of(series: TiffPageSeries, main: TiffPageSeries) -> bool:
+    small, large = series.keyframe, main.keyframe
+    return abs(small.imagewidth / large.imagewidth * large.imagelength - small.imagelength) <= 2
 
 
 def _is_level(series: TiffPageSeries, main: TiffPageSeries) -> bool:
@@ -135,6 +156,8 @@ def _is_level(series: TiffPageSeries, main: TiffPageSeries) -> bool:
 
     Other TIFFs often repeat the base's resolution in every level, so only their sizes count.
     """
+    if _is_aperio(main):
+        return series.keyframe.is_tiled
     if not _is_whole_fraction(series, main):
         return False
     if not main.keyframe.parent.is_ome:

@@ -19,7 +19,7 @@ from senolab.models.scores import FLAGS, Field, Score
 from senolab.progress import progress_bar
 from senolab.store.checkpoints import Checkpoints, resumable
 from senolab.store.files import PathLike, check_writable
-from senolab.store.images import check_mpp, plausible_tiff_mpp
+from senolab.store.images import check_mpp, plausible_mpp
 from senolab.store.table_writer import write_table
 
 FORMATS = ("senolab", "breastpathq")
@@ -99,7 +99,7 @@ def predict_each(
 def _note_other_resolutions(paths: list[Path], mpp: float) -> None:
     others = []
     for path in paths:
-        recorded = plausible_tiff_mpp(path)
+        recorded = plausible_mpp(path)
         if recorded and not math.isclose(recorded, mpp, rel_tol=_MPP_TOLERANCE):
             others.append(f"{path.name} ({recorded:.2g} µm/px)")
     if others:
