@@ -33,6 +33,7 @@ if __name__ == "__main__":
                 "patches",
                 "predict",
                 work,
+                "--mpp=0.5",
                 "--out",
                 Path(work, "p.csv"),
             ]

@@ -19,7 +19,9 @@ def runtimes(name, images, devices):
     int8, *others = (
         [
             one.cellularity_percent
-            for one in cellularity.predict(images, cellularity.load_model(name, device=device))
+            for one in cellularity.predict(
+                images, cellularity.load_model(name, device=device), mpp=0.5
+            )
         ]
         for device in ("cpu", *devices)
     )

@@ -18,8 +18,8 @@ from senolab.models import loading, uncertainty
 
 FORMATS = Path(__file__).parent / "formats"
 RELEASE = json.loads((FORMATS / "release-0f5ab3c.json").read_text("utf-8"))
-MAY_DIFFER = {"model"}
-"""The default model is the best that ships; `starter` names the release's."""
+MAY_DIFFER = {"model", "mpp"}
+"""The default model is the best that ships; `starter` names the release's. `mpp` is the file's."""
 
 
 def public(dotted_name):

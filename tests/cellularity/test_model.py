@@ -157,7 +157,7 @@ def test_an_interrupted_prediction_resumes(phantoms, model, monkeypatch):
 
 def test_a_bad_image_keeps_its_row_and_the_rest_are_scored(senolab, phantom_model, tmp_path):
     good = Image.fromarray(draw_phantom(50, 0, size_px=128).rgb)
-    good.save(tmp_path / "=a.png")
+    good.save(tmp_path / "=a.png", dpi=(50_800, 50_800))
     good.convert("L").save(tmp_path / "grey.png")
     (tmp_path / "cut.png").write_bytes((tmp_path / "=a.png").read_bytes()[:999])
     (tmp_path / "._cut.png").write_bytes(b"macOS leaves these")
@@ -178,7 +178,9 @@ def test_a_bad_image_keeps_its_row_and_the_rest_are_scored(senolab, phantom_mode
     "name", ["mlp", "ridge", "svr", "rank-svm", "gbdt-huber", "gbdt-ranknet", "nuclei"]
 )
 def test_models_of_format_1_still_give_their_answers(name):
-    (found,) = cellularity.predict(FORMAT_1 / "patch.png", FORMAT_1 / f"{name}.safetensors")
+    (found,) = cellularity.predict(
+        FORMAT_1 / "patch.png", FORMAT_1 / f"{name}.safetensors", mpp=0.5
+    )
     expected = json.loads((FORMAT_1 / "answers.json").read_text())[name]
     assert [found.cellularity_percent, found.high_percent] == pytest.approx(expected, abs=0.5)
 
@@ -187,7 +189,7 @@ def test_models_of_format_1_still_give_their_answers(name):
 def test_stored_heads_whose_gate_answers_first_still_give_their_own_answers(name):
     model = cellularity.load_model(FORMAT_1 / f"{name}.safetensors")
     model.trained.method.head.gate_ = None
-    (found,) = cellularity.predict(FORMAT_1 / "patch.png", model)
+    (found,) = cellularity.predict(FORMAT_1 / "patch.png", model, mpp=0.5)
     expected = json.loads((FORMAT_1 / "answers-past-the-gate.json").read_text())[name]
     assert found.cellularity_percent == pytest.approx(expected, abs=0.5)
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from senolab import InputError, Notice
+from senolab import InputError
 from senolab.cellularity import read_patches
 from senolab.cellularity.patches.patch_set import read_patch
 from senolab.cellularity.training.comparison import with_test_set
@@ -35,8 +35,9 @@ def test_a_namesake_in_another_folder_is_not_taken(tmp_path):
 def test_the_breastpathq_download_is_read_unchanged(tmp_path):
     images = ["datasets/train/99_1.tif", "datasets/train/98_2.tif"]
     labels = lay_out(tmp_path, images, labels="slide,rid,y\n99,1,0.01\n98,2,0.05\n")
-    with pytest.warns(Notice, match="grouped by slide"):
-        assert read_patches(labels).patients.tolist() == ["99", "98"]
+    with pytest.raises(InputError, match="both sides"):
+        read_patches(labels)
+    assert read_patches(labels, columns={"patient": "slide"}).patients.tolist() == ["99", "98"]
     lay_out(tmp_path, [], patient_ids="patient_id,slide\n7,98\n7,99\n")
     patches = read_patches(labels)
     assert patches.cellularity_percent.tolist() == [1, 5]

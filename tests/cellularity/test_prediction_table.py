@@ -104,11 +104,11 @@ def test_pixels_score_as_their_file_does(phantoms, phantom_model):
     with Image.open(path) as image:
         array = np.asarray(image)
         given = [path, array, image, array.astype(np.uint16) * 257, array.transpose(2, 0, 1)]
-        *same, channels_first = cellularity.predict(given, phantom_model)
+        *same, channels_first = cellularity.predict(given, phantom_model, mpp=0.5)
     assert len({one.cellularity_percent for one in same}) == 1
     assert "channels first" in channels_first.error
-    assert len(cellularity.predict(array, phantom_model)) == 1
-    assert len(cellularity.predict(np.stack([array] * 2), phantom_model)) == 2
+    assert len(cellularity.predict(array, phantom_model, mpp=0.5)) == 1
+    assert len(cellularity.predict(np.stack([array] * 2), phantom_model, mpp=0.5)) == 2
     with pytest.raises(InputError, match="Give paths, arrays or PIL images"):
         cellularity.predict([3], phantom_model)
 
@@ -121,5 +121,7 @@ def test_an_unreadable_file_that_is_given_twice_gets_no_score_either_time(tmp_pa
     score = type(model).score
     # With several threads, images are read ahead of their scores.
     monkeypatch.setattr(type(model), "score", lambda *given: list(score(*given)))
-    found = cellularity.predict([broken, broken, np.full((64, 64, 3), 255, np.uint8)], model)
+    found = cellularity.predict(
+        [broken, broken, np.full((64, 64, 3), 255, np.uint8)], model, mpp=0.5
+    )
     assert [one.cellularity_percent for one in found] == [None, None, 0]

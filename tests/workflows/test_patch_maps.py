@@ -31,4 +31,4 @@ def test_one_note_names_the_tiffs_that_record_another_resolution(tmp_path):
         per_cm = (1e4 / mpp, 1e4 / mpp)
         tifffile.imwrite(tmp_path / f"{name}.tif", glass, resolution=per_cm, resolutionunit=3)
     with pytest.warns(Notice, match=r"2 record another resolution: a.tif \(0.25"):
-        cellularity.predict(tmp_path)
+        cellularity.predict(tmp_path, mpp=0.5)

@@ -31,7 +31,10 @@ Points = Annotated[
     Path | None,
     typer.Option(metavar="PATH", help="Marked nuclei: a table, or a folder of Sedeen files."),
 ]
-Mpp = Annotated[float, typer.Option(metavar="NUMBER", help="The images' resolution, in µm/px.")]
+Mpp = Annotated[
+    float | None,
+    typer.Option(metavar="NUMBER", help="The images' µm/px, if their files do not record it."),
+]
 
 RecipeName = Annotated[str, typer.Option(metavar="NAME", help="default, fast or paper.")]
 EncoderName = Annotated[

@@ -11,6 +11,9 @@ from senolab.phantoms.drawing import draw_ellipse, smooth_noise, stained
 from senolab.store.files import replacing
 from senolab.store.table_writer import write_table
 
+_DPI = (50_800, 50_800)
+"""0.5 µm/px."""
+
 
 @dataclass(frozen=True, eq=False)
 class Phantom:
@@ -75,7 +78,7 @@ def write_phantoms(
             name = f"phantom{patient}_{patch}.png"
             for kind, pixels in (("images", phantom.rgb), ("masks", phantom.mask)):
                 with replacing(folder / kind / name) as draft:
-                    Image.fromarray(pixels).save(draft, compress_level=1)
+                    Image.fromarray(pixels).save(draft, compress_level=1, dpi=_DPI)
             truth = round(phantom.cellularity_percent, 2)
             labels.append([f"images/{name}", truth, f"phantom{patient}", f"lab{patient % 3}"])
             points += [[f"images/{name}", *nucleus] for nucleus in phantom.nuclei]

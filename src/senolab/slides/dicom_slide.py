@@ -27,6 +27,7 @@ _SYNTAXES = (
     *(uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian, uid.RLELossless),
     *(uid.JPEGBaseline8Bit, uid.JPEG2000Lossless, uid.JPEG2000),
 )
+_END_OF_ITEMS, _TAIL_BYTES = b"\xfe\xff\xdd\xe0", 65_536
 _SAME_ORIGIN_MM = 0.1
 _KEPT_TILES = 128
 _ELEMENT_HEADER_BYTES, _ITEM_HEADER_BYTES = 12, 8
@@ -65,7 +66,9 @@ class _Instance:
             file.seek(start)
             parse_basic_offsets(file)
             items = parse_fragments(file)[1]
-        if len(items) < count:
+            file.seek(max(0, end - _TAIL_BYTES))
+            has_its_end = _END_OF_ITEMS in file.read()
+        if len(items) < count or not has_its_end:
             raise ValueError("its frames go past its end")
         if len(items) > count:
             raise unsupported(self.path, "frames in several fragments")
@@ -97,7 +100,7 @@ def _volumes(path: Path) -> list[_Instance]:
             with warnings.catch_warnings(action="ignore"), other.open("rb") as file:
                 header = pydicom.dcmread(file, stop_before_pixels=True)
                 is_slide = header.get("SOPClassUID") == uid.VLWholeSlideMicroscopyImageStorage
-                if is_slide and "VOLUME" in header.ImageType:
+                if is_slide and "VOLUME" in header.get("ImageType", ()):
                     found.append(_Instance(other, header, file.tell()))
     return sorted(found, key=lambda instance: -instance.size_px[0])
 

@@ -7,11 +7,13 @@ import shapely
 from scipy import ndimage
 from shapely.affinity import scale
 
+from senolab.slides.marks import find_marks, tissue_under
 from senolab.slides.reader import Slide
 from senolab.slides.shapes import Area, areal, outline_of
 
 _PIXEL_UM = 16
-_LEAST_COLOUR, _PALEST_GREY, _DARKEST = 14, 200, 40
+_GLASS = 245
+_LEAST_COLOUR, _PALEST_GREY = 14, 200
 _SMALLEST_PIECE_MM2, _LARGEST_FILLED_MM2 = 0.005, 1.0
 _FAT_CELL_UM, _MEMBRANE_GREY_LEVELS, _MESH_SHARE = 110, 3, 0.12
 _PIECE_SMOOTHING_UM = 25
@@ -39,44 +41,65 @@ def find_tissue(slide: Slide) -> Tissue:
         outline = outline_of(mask).simplify(smoothing_px)
         return areal(scale(outline, across, down, origin=(0, 0)) & slide.area)
 
-    stained = _stained(rgb, (pixel_um / 1000) ** 2)
-    pieces = on_slide(_with_fat(stained, rgb, pixel_um), _PIECE_SMOOTHING_UM / pixel_um)
+    balanced = _on_neutral_glass(rgb, (pixel_um / 1000) ** 2)
+    marks = find_marks(balanced, _GLASS)
+    stained = _stained(balanced, marks, pixel_um)
+    pieces = on_slide(_with_fat(stained, marks, rgb, pixel_um), _PIECE_SMOOTHING_UM / pixel_um)
     return Tissue(on_slide(stained, 0.7), tuple(shapely.get_parts(pieces)))
 
 
-def _stained(rgb: np.ndarray, pixel_mm2: float) -> np.ndarray:
+def _on_neutral_glass(rgb: np.ndarray, pixel_mm2: float) -> np.ndarray:
+    """Without the tint of the mountant or the lamp, also where a ring encloses the glass."""
+    is_glass = _even_and_pale(rgb, pixel_mm2) & (rgb[..., 1] < 255)
+    if not is_glass.any():
+        return rgb
+    gain = _GLASS / np.median(rgb[is_glass], axis=0).astype(np.float32)
+    return np.rint(rgb * gain).clip(max=_GLASS).astype(np.uint8)
+
+
+def _stained(rgb: np.ndarray, marks: np.ndarray, pixel_um: float) -> np.ndarray:
     """What is coloured or dark, without specks, and with small gaps such as fat cells filled."""
-    red, green, blue = np.moveaxis(rgb, 2, 0)
-    darkest = np.minimum(np.minimum(red, green), blue)
-    brightest = np.maximum(np.maximum(red, green), blue)
+    pixel_mm2, (darkest, brightest) = (pixel_um / 1000) ** 2, _extremes(rgb)
     mask = (brightest - darkest >= _LEAST_COLOUR) | (darkest < _PALEST_GREY)
-    mask &= brightest > _DARKEST
-    is_pale = (brightest - darkest <= _MOST_GLASS_COLOUR) & (darkest >= _DIMMEST_GLASS)
-    mask &= ~_even_surround(green, is_pale, pixel_mm2)
+    mask &= ~marks & ~_even_surround(rgb, marks, pixel_mm2)
+    mask |= tissue_under(marks, mask, pixel_um)
     mask = ndimage.binary_closing(np.pad(mask, 2, "edge"), np.ones((3, 3)))[2:-2, 2:-2]
     mask |= _small_parts(ndimage.binary_fill_holes(mask) & ~mask, _LARGEST_FILLED_MM2 / pixel_mm2)
     return mask & ~_small_parts(mask, min(_SMALLEST_PIECE_MM2 / pixel_mm2, mask.size / 2000))
 
 
-def _even_surround(green: np.ndarray, is_pale: np.ndarray, pixel_mm2: float) -> np.ndarray:
-    """Glass that is dim or tinted: wide, featureless, and open to the edge of the scan."""
-    is_even = is_pale & (ndimage.morphological_gradient(green, _EVEN_PX) <= _EVEN_GREY_LEVELS)
-    is_even &= ~_small_parts(is_even, _LARGEST_FILLED_MM2 / pixel_mm2)
+def _extremes(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    red, green, blue = np.moveaxis(rgb, 2, 0)
+    return np.minimum(np.minimum(red, green), blue), np.maximum(np.maximum(red, green), blue)
+
+
+def _even_and_pale(rgb: np.ndarray, pixel_mm2: float) -> np.ndarray:
+    darkest, brightest = _extremes(rgb)
+    is_even = ndimage.morphological_gradient(rgb[..., 1], _EVEN_PX) <= _EVEN_GREY_LEVELS
+    is_even &= (brightest - darkest <= _MOST_GLASS_COLOUR) & (darkest >= _DIMMEST_GLASS)
+    return is_even & ~_small_parts(is_even, _LARGEST_FILLED_MM2 / pixel_mm2)
+
+
+def _even_surround(rgb: np.ndarray, marks: np.ndarray, pixel_mm2: float) -> np.ndarray:
+    """Glass of another tint than the rest: wide, featureless, and open to an edge or a mark."""
+    is_even, green = _even_and_pale(rgb, pixel_mm2), rgb[..., 1]
     at_edge = np.ones_like(is_even)
     at_edge[1:-1, 1:-1] = False
     unscanned = _parts_meeting(green == 255, at_edge)
-    at_edge |= ndimage.maximum_filter(unscanned, 2 * _EVEN_PX)
+    at_edge |= ndimage.maximum_filter(unscanned | marks, 2 * _EVEN_PX)
     return ndimage.maximum_filter(_parts_meeting(is_even, at_edge), _EVEN_PX)
 
 
-def _with_fat(stained: np.ndarray, rgb: np.ndarray, pixel_um: float) -> np.ndarray:
+def _with_fat(
+    stained: np.ndarray, marks: np.ndarray, rgb: np.ndarray, pixel_um: float
+) -> np.ndarray:
     """Fat is as bright as glass between its membranes, but glass is even and fat is a mesh."""
     cell_px, green = 2 * round(_FAT_CELL_UM / pixel_um / 2) + 1, rgb[..., 1]
     membranes = ndimage.grey_closing(green, max(3, cell_px)) - green > _MEMBRANE_GREY_LEVELS
-    excess = np.where(stained, np.float32(0), membranes - np.float32(_MESH_SHARE))
+    excess = np.where(stained | marks, np.float32(0), membranes - np.float32(_MESH_SHARE))
     mesh = ndimage.uniform_filter(excess, cell_px) > 0
-    # A mesh is wider than a fat cell; the rim of a piece, or a narrow gap between two, is not.
-    fat = ndimage.grey_opening(mesh | stained, cell_px)
+    # A mesh is wider than a fat cell; a piece's rim, a narrow gap or a faint line is not.
+    fat = ndimage.grey_opening(mesh & ~marks | stained, cell_px + 4)
     return _parts_meeting(_filled(fat | stained, (pixel_um / 1000) ** 2), stained)
 
 

@@ -20,7 +20,7 @@ def map_patches(
     maps: PathLike,
     model: Model | PathLike = DEFAULT,
     *,
-    mpp: float = 0.5,
+    mpp: float | None = None,
     out: PathLike | None = None,
     format: str = "senolab",
 ) -> list[Prediction]:

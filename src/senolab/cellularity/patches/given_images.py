@@ -24,6 +24,7 @@ class Patch:
 
     name: Path
     pixels: Pixels | None = None
+    mpp: float | None = None
 
     def rgb(self) -> np.ndarray:
         pixels = self.pixels

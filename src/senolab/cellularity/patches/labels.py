@@ -144,7 +144,10 @@ def distinct_rows(table: Table, names: Sequence[str], *values: np.ndarray | None
 
 
 def open_labels(source: TableSource, columns: Mapping[str, str] | None) -> Table:
-    return read_table(source, _LABELS, columns, called="the table of labels")
+    table = read_table(source, _LABELS, columns, called="the table of labels")
+    if table.has("patient") and header_key(table.header("patient")) == "slide":
+        table.known["slide"] = table.known["patient"]  # it still names the image too
+    return table
 
 
 def open_patients(source: TableSource | None, columns: Mapping[str, str] | None) -> Table | None:
@@ -155,10 +158,12 @@ def open_patients(source: TableSource | None, columns: Mapping[str, str] | None)
     return read_table(source, synonyms, columns, called="the table of patients")
 
 
-def labels_in(table: Table, unit: str | None, patients: Table | None) -> Labels:
+def labels_in(
+    table: Table, unit: str | None, patients: Table | None, slides_ok: bool = True
+) -> Labels:
     """The labels of a table from `open_labels`. `unit` comes from `units_of`."""
     names, percent = image_names(table), label_column(table, "cellularity_percent", unit)
-    owners, sites = patients_of(table, patients), identifiers(table, "site")
+    owners, sites = patients_of(table, patients, slides_ok), identifiers(table, "site")
     rows = distinct_rows(table, names, percent, owners, sites)
     return Labels(
         table.path,
@@ -170,7 +175,8 @@ def labels_in(table: Table, unit: str | None, patients: Table | None) -> Labels:
     )
 
 
-def patients_of(table: Table, lookup: Table | None) -> np.ndarray | None:
+def patients_of(table: Table, lookup: Table | None, slides_ok: bool = True) -> np.ndarray | None:
+    """With `slides_ok`, for data that will not be split, a slide may stand for its patient."""
     if lookup is not None:
         owners = _look_up_patients(table, lookup)
         _refuse_split_patients(table, lookup, owners)
@@ -180,10 +186,13 @@ def patients_of(table: Table, lookup: Table | None) -> np.ndarray | None:
     for folder in (table.path.parent, table.path.resolve().parent.parent):
         if table.is_file and (folder / "patient_ids.csv").is_file():
             return _look_up_patients(table, read_table(folder / "patient_ids.csv", NAMING))
-    notify(
-        f"{table.path} names no patients, so patches are grouped by slide. Slides of one patient "
-        "may then land on both sides, which flatters. Give --patients."
-    )
+    if not slides_ok:
+        raise InputError(
+            f"{table.path} names slides but no patients, so one patient could land on both sides "
+            "of a split. Give --patients, as BreastPathQ's patient_ids.csv; or, if each slide is "
+            'of another patient, --column "patient=slide".'
+        )
+    notify(f"{table.path} names no patients, so intervals resample slides. Give --patients.")
     return identifiers(table, "slide")
 
 

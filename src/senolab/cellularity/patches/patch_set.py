@@ -15,6 +15,12 @@ from senolab.cellularity.patches.labels import (
     open_patients,
     units_of,
 )
+from senolab.cellularity.patches.resolution import (
+    MPP_TOLERANCE,
+    USUAL_MPP,
+    note_overridden,
+    recorded_mpps,
+)
 from senolab.errors import InputError, name_some, notify
 from senolab.store.files import PathLike, as_path
 from senolab.store.headers import shared_columns
@@ -25,7 +31,6 @@ from senolab.store.tables import Table, TableSource
 
 MAX_PATCHES = 100_000
 SMALLEST_PATCH_UM = 16
-_MPP_TOLERANCE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +109,7 @@ def read_patches(
     masks: PathLike | None = None,
     tumour_values: Sequence[str | int | Sequence[int]] = (),
     points: PathLike | None = None,
-    mpp: float = 0.5,
+    mpp: float | None = None,
     unit: str | None = None,
     columns: Mapping[str, str] | None = None,
 ) -> PatchSet:
@@ -116,14 +121,13 @@ def read_patches(
     `points` a table or a folder of Sedeen files with marked nuclei. `unit` is percent or fraction,
     and `columns` gives unusual headers, as in `{"patient": "MRN"}`. A table is a file, a
     DataFrame or a mapping of columns; the last two name images from the working folder.
+    All images have one resolution: `mpp`, or else the table's, or their files', or 0.5 µm/px.
     """
     with shared_columns(columns) as shared:
         listing, lookup = open_labels(labels, shared), open_patients(patients, shared)
     source = listing.path
-    check_mpp(mpp, source)
-    _refuse_other_resolutions(listing, mpp)
     (label_unit,) = units_of(unit, [(listing, "cellularity_percent")])
-    table = labels_in(listing, label_unit, lookup)
+    table = labels_in(listing, label_unit, lookup, slides_ok=False)
     if table.patients is None:
         raise InputError(
             f"{source} has no column 'patient', so patients cannot be kept apart. Add one, name it "
@@ -157,22 +161,36 @@ def read_patches(
         table.sites,
         mask_files,
         marks,
-        mpp,
+        _common_mpp(listing, found, mpp),
         values,
     )
 
 
-def _refuse_other_resolutions(table: Table, mpp: float) -> None:
-    if not table.has("mpp"):
-        return
-    stated_mpp = read_lengths(table, "mpp", "µm", blank_ok=True)
-    differing = np.flatnonzero(np.abs(stated_mpp / mpp - 1) > _MPP_TOLERANCE)
-    if len(differing):
-        problem = (
-            f"is not the {mpp:g} µm/px at which all images are read. Give it with --mpp or, if it "
-            "is not the images' resolution, rename the column"
+def _common_mpp(table: Table, images: list[Path], given: float | None) -> float:
+    recorded = recorded_mpps(images)
+    stated = read_lengths(table, "mpp", "µm", blank_ok=True) if table.has("mpp") else np.empty(0)
+    if given is None and not np.isnan(stated).all():
+        given = float(np.nanmedian(stated))
+    if given is not None:
+        check_mpp(given, table.path)
+        for row in np.flatnonzero(np.abs(stated / given - 1) > MPP_TOLERANCE)[:1].tolist():
+            problem = f"is not the {given:g} µm/px of the set. Rescale the image, or correct it"
+            raise table.refusal(row, "mpp", problem)
+        note_overridden(recorded, given)
+        return given
+    own = {image: mpp or USUAL_MPP for image, mpp in recorded.items()} or {table.path: USUAL_MPP}
+    finest, coarsest = min(own, key=own.__getitem__), max(own, key=own.__getitem__)
+    if own[coarsest] / own[finest] > 1 + 2 * MPP_TOLERANCE:
+        raise InputError(
+            f"{finest} is read at {own[finest]:g} µm/px, and {coarsest} at {own[coarsest]:g}. "
+            "Rescale the images to one resolution, or give it with --mpp if they have one."
         )
-        raise table.refusal(int(differing[0]), "mpp", problem)
+    if not all(recorded.values()) and not table.has("rid"):
+        notify(
+            f"Images of {table.path} record no resolution, and are taken to be {USUAL_MPP} µm/px. "
+            "Give the true one with --mpp."
+        )
+    return float(np.median(list(own.values())))
 
 
 def _all_found(table: Labels, files: list[Path | None], what: str, option: str) -> list[Path]:

@@ -1,7 +1,6 @@
 """Scoring image files, and writing the table of predictions."""
 
 import json
-import math
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import astuple, dataclass, replace
@@ -12,6 +11,7 @@ import numpy as np
 from senolab.cellularity.patches.given_images import Images, Patch, list_patches
 from senolab.cellularity.patches.image_files import relative_name
 from senolab.cellularity.patches.patch_set import at_resolution
+from senolab.cellularity.patches.resolution import USUAL_MPP, note_overridden, recorded_mpps
 from senolab.errors import InputError, choose, name_some, notify
 from senolab.models.loading import DEFAULT, as_model
 from senolab.models.model import Model
@@ -19,13 +19,13 @@ from senolab.models.scores import FLAGS, Field, Score
 from senolab.progress import progress_bar
 from senolab.store.checkpoints import Checkpoints, resumable
 from senolab.store.files import PathLike, check_writable
-from senolab.store.images import check_mpp, plausible_mpp
+from senolab.store.images import check_mpp
 from senolab.store.table_writer import write_table
 
 FORMATS = ("senolab", "breastpathq")
 _GLASS = np.full((32, 32, 3), 255, np.uint8)
 _IMAGES_A_STEP = 100
-_MPP_TOLERANCE = 0.2
+_CHALLENGE_FILE = re.compile(r"\d{5,6}_\d+\.tif")
 
 OnScore = Callable[[Patch, Score], None]
 
@@ -52,14 +52,15 @@ def predict(
     images: Images,
     model: Model | PathLike = DEFAULT,
     *,
-    mpp: float = 0.5,
+    mpp: float | None = None,
     out: PathLike | None = None,
     format: str = "senolab",
 ) -> list[Prediction]:
     """Score images, or the folders that hold them, and write the table to `out` if it is given.
 
     An image is a file, a PIL image, or an RGB array of shape (height, width, 3). One that cannot be
-    read keeps its row, with the reason. `format` may be breastpathq.
+    read keeps its row, with the reason. `mpp` overrides each file's own resolution, and is needed
+    where there is none. `format` may be breastpathq.
     """
     return predict_each(images, model, mpp, out, format, None)
 
@@ -67,27 +68,24 @@ def predict(
 def predict_each(
     images: Images,
     model: Model | PathLike,
-    mpp: float,
+    mpp: float | None,
     out: PathLike | None,
     format: str,
     on_score: OnScore | None,
 ) -> list[Prediction]:
-    check_mpp(mpp, "--mpp")
     patches = list_patches(images)
     paths = [patch.name for patch in patches]
     challenge = choose(format, FORMATS, "format") == "breastpathq"
     regions = [_slide_and_region(path) for path in paths] if challenge else []
     if len(set(regions)) < len(regions):
         raise InputError("Two images have the same slide and region. Give one folder of them.")
+    patches = _with_resolutions(patches, mpp, challenge)
     model = as_model(model)
     if out is not None:
         check_writable(out)
-    _note_other_resolutions([patch.name for patch in patches if patch.pixels is None], mpp)
-    with resumable(model.fingerprint, mpp, _states(paths)) as checkpoints:
+    with resumable(model.fingerprint, [one.mpp for one in patches], _states(paths)) as checkpoints:
         can_resume = on_score is None and all(patch.pixels is None for patch in patches)
-        done = _in_steps(
-            patches, model, mpp, on_score, checkpoints if can_resume else Checkpoints()
-        )
+        done = _in_steps(patches, model, on_score, checkpoints if can_resume else Checkpoints())
         if out is not None and challenge:
             _write_submission(out, regions, done)
         elif out is not None:
@@ -96,17 +94,26 @@ def predict_each(
     return done
 
 
-def _note_other_resolutions(paths: list[Path], mpp: float) -> None:
-    others = []
-    for path in paths:
-        recorded = plausible_mpp(path)
-        if recorded and not math.isclose(recorded, mpp, rel_tol=_MPP_TOLERANCE):
-            others.append(f"{path.name} ({recorded:.2g} µm/px)")
-    if others:
-        notify(
-            f"The images are taken to be {mpp:g} µm/px, but {len(others):,} record another "
-            f"resolution: {name_some(others, 3)}. If that is true, give it with --mpp."
-        )
+def _with_resolutions(patches: list[Patch], mpp: float | None, challenge: bool) -> list[Patch]:
+    recorded = recorded_mpps([patch.name for patch in patches if patch.pixels is None])
+    if mpp is not None:
+        note_overridden(recorded, check_mpp(mpp, "--mpp"))
+        return [replace(patch, mpp=mpp) for patch in patches]
+    found = []
+    for patch in patches:
+        is_challenge = challenge or _CHALLENGE_FILE.fullmatch(patch.name.name)
+        own = recorded.get(patch.name) or (USUAL_MPP if is_challenge else None)
+        found.append(replace(patch, mpp=own))
+    readable = [patch for patch in found if patch.pixels is not None or patch.name in recorded]
+    if readable and not any(patch.mpp for patch in readable):
+        raise _no_resolution(readable[0])
+    return found
+
+
+def _no_resolution(patch: Patch) -> InputError:
+    return InputError(
+        f"{patch.name} records no resolution. Give its µm/px with --mpp; a 20× scan is near 0.5."
+    )
 
 
 def _states(paths: list[Path]) -> list[object]:
@@ -117,12 +124,11 @@ def _states(paths: list[Path]) -> list[object]:
 def _in_steps(
     patches: list[Patch],
     model: Model,
-    mpp: float,
     on_score: OnScore | None,
     checkpoints: Checkpoints,
 ) -> list[Prediction]:
     def as_json(indices: range) -> Iterator[str]:
-        for one in _scored([patches[index] for index in indices], model, mpp, on_score):
+        for one in _scored([patches[index] for index in indices], model, on_score):
             yield json.dumps(astuple(one)[1:])
 
     done = []
@@ -134,14 +140,15 @@ def _in_steps(
     return done
 
 
-def _scored(
-    patches: list[Patch], model: Model, mpp: float, on_score: OnScore | None
-) -> Iterator[Prediction]:
+def _scored(patches: list[Patch], model: Model, on_score: OnScore | None) -> Iterator[Prediction]:
     errors: dict[Patch, str] = {}
 
     def read(patch: Patch) -> Field:
         try:
-            return Field(at_resolution(patch.rgb(), patch.name, mpp, model.mpp))
+            rgb = patch.rgb()
+            if patch.mpp is None:
+                raise _no_resolution(patch)
+            return Field(at_resolution(rgb, patch.name, patch.mpp, model.mpp))
         except (InputError, OSError) as error:
             errors[patch] = str(error)
             return Field(_GLASS)

@@ -34,7 +34,7 @@ def demo_steps(out: Path, seed: int) -> Iterator[str]:
         write_trial(out / "trial", seed)
         yield (
             "For your own images and slides, with the shipped tissue model:\n"
-            "  senolab patches predict YOUR_IMAGES --out predictions.csv\n"
+            "  senolab patches predict YOUR_IMAGES --mpp THEIR_UM_PER_PX --out predictions.csv\n"
             "  senolab cohort YOUR_SLIDES --out results"
         )
         model = out / "patches" / "model.safetensors"

@@ -1,0 +1,35 @@
+"""The resolution of patches: what their files record, and what the user says."""
+
+import math
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from senolab.errors import InputError, name_some, notify
+from senolab.store.images import plausible_mpp
+
+USUAL_MPP = 0.5
+"""That of a 20× scan, and of BreastPathQ's patches, whose files record none."""
+MPP_TOLERANCE = 0.1
+
+
+def recorded_mpps(images: Iterable[Path]) -> dict[Path, float | None]:
+    """None where a file records none. One that cannot be opened is left for its reader to name."""
+    recorded = {}
+    for image in images:
+        with suppress(InputError):
+            recorded[image] = plausible_mpp(image)
+    return recorded
+
+
+def note_overridden(recorded: Mapping[Path, float | None], mpp: float) -> None:
+    others = [
+        f"{image.name} ({own:.2g} µm/px)"
+        for image, own in recorded.items()
+        if own and not math.isclose(own, mpp, rel_tol=MPP_TOLERANCE)
+    ]
+    if others:
+        notify(
+            f"The images are taken to be {mpp:g} µm/px, as given, but {len(others):,} record "
+            f"another resolution: {name_some(others, 3)}."
+        )
