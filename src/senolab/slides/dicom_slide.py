@@ -187,7 +187,8 @@ def _decoded(content: bytes, header: Dataset) -> np.ndarray:
             raise ValueError("a frame is cut short")
         content = encapsulate([frame])
     options = as_pixel_options(header, number_of_frames=1, extended_offsets=None)
-    return get_decoder(syntax).as_array(content, **options, pixel_keyword="PixelData")[0]
+    options["pixel_keyword"] = "PixelData"
+    return get_decoder(syntax).as_array(content, **options)[0]
 
 
 def _check_is_one_colour_scan(path: Path, instances: list[_Instance]) -> None:
