@@ -102,3 +102,8 @@ def test_fluorescence_is_not_called_damaged(tmp_path):
     tags = {"SamplesPerPixel": 1, "PhotometricInterpretation": "MONOCHROME2"}
     with pytest.raises(InputError, match="grey or fluorescent"):
         Slide(write(tmp_path / "a.dcm", [RGB[..., 0]], **tags))
+
+
+def test_a_dicom_photograph_is_not_called_damaged(tmp_path):
+    with pytest.raises(InputError, match="DICOM, but not a whole-slide image"):
+        Slide(write(tmp_path / "a.dcm", [RGB], SOPClassUID=uid.VLMicroscopicImageStorage))

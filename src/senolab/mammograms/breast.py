@@ -111,7 +111,10 @@ def _has_white_background(tissue: np.ndarray) -> bool:
     coarse = tissue[::2, ::2]
     is_even = ndimage.morphological_gradient(coarse, 5) < 0.02
     white, black = (is_even & (coarse > 0.9)).mean(), (is_even & (coarse < 0.1)).mean()
-    return bool(corners > middle + 0.1 and black <= white + 0.01)
+    has_bright_corners = corners > middle + 0.1 and black <= white + 0.01
+    # A narrow window makes a breast even and white too, but then the middle is bright.
+    has_white_air = white > max(0.1, 2 * black) and middle < coarse.mean()
+    return bool(has_bright_corners or has_white_air)
 
 
 def _largest_part(tissue: np.ndarray, name: object) -> np.ndarray:

@@ -8,7 +8,7 @@ from tifffile import COMPRESSION
 from senolab.errors import InputError
 from senolab.slides.plain_image import PlainImage
 from senolab.slides.scanner_file import ScannerFile
-from senolab.slides.source import Source, damaged
+from senolab.slides.source import Source, damaged, not_a_dicom_slide
 from senolab.slides.tiff_slide import TiffSlide
 from senolab.store.files import cannot_read
 from senolab.store.images import DECODING_ERRORS, plausible_mpp
@@ -41,6 +41,9 @@ def open_source(path: Path) -> Source:
         return _open_scanner_file(path)
     _refuse_other_formats(path)
     if not starts_as_tiff:
+        with path.open("rb") as content:
+            if content.read(132)[128:] == b"DICM":
+                raise not_a_dicom_slide(path)
         return PlainImage(path)
     try:
         with open_tiff(path) as file:

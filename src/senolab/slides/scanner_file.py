@@ -9,7 +9,7 @@ import openslide
 
 from senolab.errors import InputError
 from senolab.slides.levels import Level, true_downsamples
-from senolab.slides.source import Source, damaged, on_white, unsupported
+from senolab.slides.source import Source, damaged, not_a_dicom_slide, on_white, unsupported
 
 _SCALED_BY_SIZE = ("aperio", "dicom")
 """For these, OpenSlide takes a level's scale from its size."""
@@ -87,8 +87,5 @@ def _centre_offset_um(about: Mapping[str, str]) -> tuple[float, float] | None:
 def _refusal(path: Path, error: openslide.OpenSlideError) -> InputError:
     reason = str(error).replace(str(path), "")
     if _NOT_A_DICOM_SLIDE.search(reason):
-        return InputError(
-            f"{path} is DICOM, but not a whole-slide image. Give a file of the slide's series, or "
-            "save the picture as a TIFF."
-        )
+        return not_a_dicom_slide(path)
     return unsupported(path, error) if _UNSUPPORTED.search(reason) else damaged(path, error)

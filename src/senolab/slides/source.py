@@ -51,6 +51,8 @@ def on_white(image: Image.Image) -> Image.Image:
 
 
 def damaged(path: Path, cause: object) -> InputError:
+    if isinstance(cause, NotImplementedError):
+        return unsupported(path, cause)
     reason = str(cause).replace(str(path), path.name)
     return InputError(
         f"{path} is truncated, damaged or not a slide ({reason}). Copy or export it again."
@@ -60,6 +62,13 @@ def damaged(path: Path, cause: object) -> InputError:
 def unsupported(path: Path, cause: object) -> InputError:
     reason = str(cause).replace(str(path), path.name)
     return InputError(f"{path} is in a format that is not supported ({reason}). {CONVERT}")
+
+
+def not_a_dicom_slide(path: Path) -> InputError:
+    return InputError(
+        f"{path} is DICOM, but not a whole-slide image. Give a file of the slide's series, or "
+        "save the picture as a TIFF."
+    )
 
 
 def too_large(path: Path, limit_px: int) -> InputError:

@@ -146,7 +146,8 @@ def _decoding(path: Path) -> Iterator[None]:
         raise cannot_read(path, error) from error
     except DECODING_ERRORS as error:
         is_unknown = isinstance(error, Image.UnidentifiedImageError)
-        if is_unknown and path.suffix.lower() not in IMAGE_SUFFIXES:
+        is_other_format = is_unknown and path.suffix.lower() not in IMAGE_SUFFIXES
+        if is_other_format or isinstance(error, NotImplementedError):
             raise InputError(
                 f"{path} is not an image in a supported format. Save it as PNG or TIFF."
             ) from error
