@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from typing import TypeVar
 
 from joblib import cpu_count
@@ -30,7 +31,7 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterato
     try:
         with threadpool_limits(1, user_api="blas"):
             for item in items:
-                waiting.append(pool.submit(work, item))
+                waiting.append(pool.submit(copy_context().run, work, item))
                 if len(waiting) > 2 * threads:
                     yield waiting.popleft().result()
             while waiting:

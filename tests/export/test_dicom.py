@@ -84,3 +84,19 @@ def test_a_reopened_case_is_a_new_and_preliminary_document(exported, trial_copy,
     review(trial_copy, "007", kind="undo", change=5)
     reopened = report()
     assert (reopened.SOPInstanceUID != first, reopened.PreliminaryFlag) == (True, "PRELIMINARY")
+
+
+def test_a_z_offset_is_in_micrometres(trial_copy, monkeypatch):
+    from senolab.export.dicom import files
+
+    def raised(*arguments, read=files.read_source):
+        source = read(*arguments)
+        source.header.TotalPixelMatrixOriginSequence[0].ZOffsetInSlideCoordinateSystem = 12.5
+        return source
+
+    monkeypatch.setattr(files, "read_source", raised)
+    seg, report = workflows.export_results(trial_copy, trial_copy / "out", format="dicom").files
+    bed = hd.sr.srread(report).content.get_planar_roi_measurement_groups()[0]
+    assert bed.roi.value[:, 2] == pytest.approx(0.0125)
+    offsets = [e.value for e in pydicom.dcmread(seg).iterall() if e.keyword.startswith("ZOffset")]
+    assert set(offsets) == {12.5}

@@ -88,7 +88,11 @@ def test_every_redcap_value_is_one_that_its_dictionary_allows(trial, tmp_path, s
     assert "get another record_id" in done.err
     records = rows_of(tmp_path / "out/redcap.csv")
     fields = [list(row.values()) for row in rows_of(tmp_path / "out/redcap-dictionary.csv")]
-    assert list(records[0]) == [*(field[0] for field in fields), "senolab_rcb_complete"]
+    assert list(records[0]) == [
+        "record_id",
+        *(field[0] for field in fields),
+        "senolab_rcb_complete",
+    ]
     patterns = {
         "number": r"\d+(\.\d+)?",
         "integer": r"\d+",
@@ -106,7 +110,7 @@ def test_every_redcap_value_is_one_that_its_dictionary_allows(trial, tmp_path, s
             assert value[0] not in "=@"
     assert records[0]["record_id"] == "007"
     assert all(re.fullmatch(r"[A-Za-z0-9_-]+", record["record_id"]) for record in records)
-    names = ("rcb_class", "rcb_status", "senolab_rcb_complete")
+    names = ("seno_rcb_class", "seno_rcb_status", "senolab_rcb_complete")
     assert [[record[name] for name in names] for record in records] == [
         ["2", "1", "2"],
         ["0", "1", "2"],
@@ -244,7 +248,7 @@ def test_refusals_name_the_remedy_and_spare_other_files(trial_copy, senolab, rev
 
     (trial_copy / "cases.csv").write_text("case,review_order\n")
     assert "Choose from: xlsx" in refusal("pdf", "a.pdf")
-    assert "not an earlier export" in refusal("redcap", "cases.csv")
+    assert "--overwrite" in refusal("redcap", "cases.csv")
     assert "with .txt" in refusal("methods", "run.json")
     assert "Give a folder" in refusal("qupath", "a.geojson")
     review(trial_copy, "007", kind="undo", change=5)

@@ -109,9 +109,29 @@ def test_each_difference_in_class_is_put_down_to_its_input(tmp_path):
 
 def test_a_class_that_was_withheld_is_not_computed_and_proposals_are_named():
     table = pd.DataFrame([INPUTS] * 2).assign(case=["a", "b"], rcb_class=["RCB-II", None])
-    found = workflows.agree_tables(table, table.assign(rcb_status=["proposed", None]))
+    found = workflows.agree_tables(
+        table, table.assign(rcb_status=["proposed", None]), proposed=True
+    )
     assert (found.n, found.blank, found.kappa.value) == (1, ["b"], None)
     assert "only proposed, and not signed off: 1" in str(found)
+
+
+def test_unsigned_cases_are_no_readings(tmp_path, senolab):
+    (local := tmp_path / "local.csv").write_text(
+        "case,rcb_class,cellularity_percent\na,I,5\nb,II,30\nc,II,40\nd,I,9\n"
+    )
+    header = "case,rcb_class,cellularity_percent,rcb_status,signed_at\n"
+    signed = "a,RCB-I,5,confirmed,2026-01-01\nb,RCB-II,30,confirmed,2026-01-01\n"
+    unsigned = "c,RCB-0,0,proposed,\nd,,70,,\n"
+    (central := tmp_path / "cases.csv").write_text(header + signed + unsigned)
+    found = senolab("agree", local, central, "--json").json
+    assert (found["n"], found["values"]["cellularity_percent"]["n"]) == (2, 2)
+    assert found["kappa"] == {"value": 1, "low": None, "high": None}
+    assert "not signed off: 2" in " ".join(found["notes"])
+    found = senolab("agree", local, central, "--proposed", "--json").json
+    assert (found["n"], found["class_agreement"]["value"]) == (3, pytest.approx(2 / 3))
+    central.write_text(header + unsigned)
+    assert "--proposed" in senolab("agree", local, central).err
 
 
 @pytest.mark.parametrize(

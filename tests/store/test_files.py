@@ -23,7 +23,7 @@ def test_an_interrupted_write_keeps_the_old_file_and_leaves_no_draft(tmp_path, f
     with pytest.raises(raised), files.replacing(path) as draft:
         draft.write_text("half")
         raise fault
-    assert list(tmp_path.iterdir()) == [path]
+    assert not list(tmp_path.glob(".draft*"))
     assert path.read_text() == "old"
 
 
@@ -63,7 +63,7 @@ def test_a_file_that_stays_held_is_refused_and_kept(held, platform, said, waited
     with pytest.raises(InputError, match=f"Cannot write .*result.txt: {said}"):
         files.write_text(path, "new")
     assert sum(call.args[0] for call in sleep.call_args_list) == pytest.approx(waited_s, rel=0.2)
-    assert (list(path.parent.iterdir()), path.read_text()) == ([path], "old")
+    assert (list(path.parent.glob(".draft*")), path.read_text()) == ([], "old")
 
 
 def test_outputs_are_checked_before_the_work(tmp_path):
@@ -115,6 +115,7 @@ def test_a_newer_another_kind_of_or_an_oversized_model_is_refused(tmp_path):
     safetensors.numpy.save_file({}, path, {"senolab": json.dumps({"format": 99})})
     with pytest.raises(InputError, match="Upgrade"):
         model_file.read_model(path, "test")
+    path.unlink()
     model_file.write_model(path, "candidate", {}, {})
     with pytest.raises(InputError, match="is a candidate model"):
         model_file.read_model(path, "cellularity")

@@ -2,11 +2,9 @@
 
 import io
 import json
-import os
 import sqlite3
-import stat
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -20,7 +18,8 @@ from senolab.cases.readers import UNNAMED, USUAL_THRESHOLD, Reader, Roster, name
 from senolab.cases.typed_text import with_clean_text
 from senolab.errors import InputError
 from senolab.maps.fields import RECORD, join, split
-from senolab.store.files import NO_LOCKS, locked, replacing
+from senolab.store.files import NO_LOCKS, locked, replacing_scratch
+from senolab.store.overwriting import touch_shared
 
 REVIEWS = "reviews.sqlite"
 _WAIT_S = 15
@@ -205,8 +204,8 @@ class ReviewLog:
         """The file appears whole, so an empty one is always a damaged one."""
         with locked(self.path.with_name(".reviews.lock")):
             if not self.path.exists():
-                with replacing(self.path) as draft:
-                    _make_shared(draft)
+                with replacing_scratch(self.path) as draft:
+                    touch_shared(draft)  # SQLite would let only its owner write
                     with self._connected(draft) as database:
                         database.execute("BEGIN")
                         _upgrade(database, 0)
@@ -237,20 +236,6 @@ class ReviewLog:
 
     def _unusable(self, cause: str) -> InputError:
         return InputError(f"Cannot use {self.path}, which holds the reviews: {cause}")
-
-
-def _make_shared(path: Path) -> None:
-    """Make an empty file that the folder's group can write, if it can write the folder.
-
-    Other files are replaced whole, but every reader writes into this one. SQLite would make it
-    writable by its owner alone.
-    """
-    path.touch()
-    folder = path.parent.stat()
-    if os.name == "posix" and folder.st_mode & stat.S_IWGRP:
-        with suppress(OSError):  # she is not of that group, or the disk has no owners
-            os.chown(path, -1, folder.st_gid)
-            path.chmod(path.stat().st_mode | stat.S_IRGRP | stat.S_IWGRP)
 
 
 def _upgrade(database: sqlite3.Connection, found: int) -> None:

@@ -11,8 +11,8 @@ import typer
 
 from senolab import __version__
 from senolab.cli import cad, cohort, demo, patches, rcb, results, slides, tissue
+from senolab.cli.command import use_shared_rules
 from senolab.cli.output import REFUSED
-from senolab.cli.repeats import refuse_repeats
 from senolab.errors import InputError, Notice
 
 app = typer.Typer(
@@ -30,7 +30,7 @@ app.add_typer(slides.app)
 app.add_typer(rcb.app)
 app.add_typer(results.app)
 app.add_typer(cad.app, name="cad")
-refuse_repeats(app)
+use_shared_rules(app)
 
 
 def _print_version(asked: bool) -> None:

@@ -1,5 +1,6 @@
 """`senolab agree` and `export`."""
 
+import signal
 from pathlib import Path
 from typing import Annotated
 
@@ -21,8 +22,11 @@ def agree(
         Path | None, typer.Argument(metavar="SECOND", help="The table to compare it with.")
     ] = None,
     report: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="An HTML report to write.")
+        Path | None, typer.Option(metavar="FILE.html", help="An HTML report to write.")
     ] = None,
+    proposed: Annotated[
+        bool, typer.Option("--proposed", help="Also count a table's cases that are not signed off.")
+    ] = False,
     unit: Unit = None,
     columns: Columns = None,
     seed: Seed = 0,
@@ -33,13 +37,17 @@ def agree(
 
     if second is not None:
         headers = parse_columns(columns)
-        result = agree_tables(first, second, report=report, unit=unit, columns=headers, seed=seed)
+        result = agree_tables(
+            first, second, report=report, proposed=proposed, unit=unit, columns=headers, seed=seed
+        )
         show(as_json, result.summary(), with_written(result, report), failed=bool(result.problems))
         return
     if first.is_file():
         raise InputError(f"{first} is one table. Give a second to compare, or a results folder.")
-    if unit or columns:
-        raise InputError("--unit and --column are for tables. Leave them out for a folder.")
+    if unit or columns or proposed:
+        raise InputError(
+            "--proposed, --unit and --column are for tables. Leave them out for a folder."
+        )
     found = agree_folder(first, report=report, seed=seed)
     show(as_json, found.summary(), with_written(found, report))
 
@@ -63,5 +71,9 @@ def export(
     """Write results, as reviewed, for a database, a report, a viewer, an archive or a paper."""
     from senolab.workflows import export_results
 
-    result = export_results(folder, out, format=format, signed_only=signed_only, slides=slides)
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are cleared
+    try:
+        result = export_results(folder, out, format=format, signed_only=signed_only, slides=slides)
+    finally:
+        signal.signal(signal.SIGTERM, before)
     show(as_json, result.summary(), str(result), failed=bool(result.problems))

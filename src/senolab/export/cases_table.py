@@ -10,6 +10,7 @@ from senolab.cases.wording import reader_label
 from senolab.errors import InputError, name_some
 from senolab.rcb.formula import FINDINGS, HIGHEST
 from senolab.store.headers import header_key
+from senolab.store.overwriting import updating_results
 from senolab.store.table_writer import write_table
 
 Row = dict[str, str | float | None]
@@ -104,8 +105,8 @@ def case_rows(results: list[CaseResult]) -> list[Row]:
 
 
 def write_cases(folder: Path, results: list[CaseResult]) -> None:
-    check_cases_file(folder)
-    write_rows(folder / CASES, case_rows(results))
+    with updating_results():
+        write_rows(folder / CASES, case_rows(results))
 
 
 def write_rows(path: Path, rows: list[Row]) -> None:

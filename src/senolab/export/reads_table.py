@@ -4,9 +4,9 @@ from pathlib import Path
 
 from senolab.cases.case_result import CaseResult
 from senolab.cases.results_folder import READS
-from senolab.errors import InputError
 from senolab.export.cases_table import Row, case_row, write_rows
 from senolab.rcb.formula import FINDINGS, HIGHEST
+from senolab.store.overwriting import updating_results
 
 READING_COLUMNS = (
     *("case", "reader", "blind", "state", *HIGHEST, "rcb_index", "rcb_class", "rcb_status"),
@@ -28,8 +28,6 @@ def write_reads(folder: Path, results: list[CaseResult], readers: list[str]) -> 
     path, rows = folder / READS, []
     if not any(readers):
         return
-    if path.is_file() and not path.read_bytes().startswith(b"case,reader,blind,state,"):
-        raise InputError(f"{path} was not written by senolab. Move it.")
     for result in results:
         begun = {reading.reader: reading for reading in result.readings}
         for reader in readers:
@@ -38,4 +36,5 @@ def write_reads(folder: Path, results: list[CaseResult], readers: list[str]) -> 
             else:
                 known: Row = {"case": result.case, "reader": reader, "state": _UNREAD}
                 rows.append(dict.fromkeys(READING_COLUMNS) | known)
-    write_rows(path, rows)
+    with updating_results():
+        write_rows(path, rows)

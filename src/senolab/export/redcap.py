@@ -1,9 +1,10 @@
 """Cases as a REDCap import file, with the data dictionary of its one form."""
 
+import hashlib
 import html
 import re
 import unicodedata
-from collections.abc import Collection
+from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -13,7 +14,7 @@ import numpy as np
 from senolab.cases.case_result import CaseResult, FinalBy, State
 from senolab.cases.outcome import Source
 from senolab.cases.results_folder import safe_name
-from senolab.errors import name_some, notify
+from senolab.errors import InputError, name_some, notify
 from senolab.export.cases_table import case_row
 from senolab.rcb.formula import CLASSES, FINDINGS, HIGHEST
 from senolab.store.table_writer import write_table
@@ -100,24 +101,31 @@ _FIELDS = {
     "final_reader": _Field("Whose reading is final"),
     "adjudication_reason": _Field("The adjudicator's reason", "notes"),
 }
+_OURS, _CARRIED = "seno_", "manifest_"
 _SHORTER = {
-    "case": "case_name",
-    "largest_metastasis_mm_source": "metastasis_mm_source",
-    "proposed_largest_metastasis_mm": "proposed_metastasis_mm",
-    "proposed_size_is_lower_bound": "proposed_is_lower_bound",
+    "largest_": "",
+    "_percent": "_pct",
+    "proposed_": "prop_",
+    "_source": "_src",
+    "size_is_": "",
+    "adjudication_": "adjud_",
 }
+"""Databases keep the names that these give, so they must never change."""
 
 
 def write_redcap(records: Path, dictionary: Path, results: list[CaseResult]) -> None:
+    """The dictionary has no row for the record's id, which every project has already."""
     rows = [case_row(result) for result in results]
     ours = {key: _FIELDS.get(key) or _Field(key.replace("_", " ").capitalize()) for key in rows[0]}
     headers = list(dict.fromkeys(header for result in results for header in result.columns))
-    fields = {RECORD_ID: _Field("Record ID")}
-    for key, field in ours.items():
-        fields[_variable_name(_SHORTER.get(key, key), fields)] = field
+    fields = {_variable_name(_OURS, _shortened(key)): field for key, field in ours.items()}
     for header in headers:
-        # The prefix keeps an import from writing over the trial's own field of that name.
-        fields[_variable_name(f"manifest_{header}", fields)] = _Field(header)
+        if (name := _variable_name(_CARRIED, header)) in fields:
+            raise InputError(
+                f"The columns {fields[name].label!r} and {header!r} would be one field in REDCap. "
+                "Rename one of them."
+            )
+        fields[name] = _Field(header)
 
     table = [
         [
@@ -129,7 +137,7 @@ def write_redcap(records: Path, dictionary: Path, results: list[CaseResult]) -> 
         for record_id, row, result in zip(_record_ids(results), rows, results, strict=True)
     ]
     write_table(dictionary, _DICTIONARY, [_definition(*item) for item in fields.items()])
-    write_table(records, [*fields, f"{FORM}_complete"], table)
+    write_table(records, [RECORD_ID, *fields, f"{FORM}_complete"], table)
 
 
 def _completion(result: CaseResult) -> int:
@@ -138,15 +146,21 @@ def _completion(result: CaseResult) -> int:
     return _UNVERIFIED if result.rcb_status else _INCOMPLETE
 
 
-def _variable_name(text: str, taken: Collection[str]) -> str:
-    """Lower-case letters, digits and single underscores."""
-    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
-    stem = re.sub(r"[^a-z0-9]+", "_", plain)
-    name, number = stem[:_LONGEST_NAME].rstrip("_"), 1
-    while name in taken:
-        number += 1
-        name = f"{stem[: _LONGEST_NAME - 4].rstrip('_')}_{number}"
-    return name
+def _shortened(column: str) -> str:
+    for long, short in _SHORTER.items():
+        column = column.replace(long, short)
+    return column
+
+
+def _variable_name(prefix: str, column: str) -> str:
+    """It depends on this column alone. One that cannot be spelled out in full gets its hash."""
+    words = "_".join(unicodedata.normalize("NFC", column).lower().replace("_", " ").split())
+    if re.fullmatch(r"[a-z0-9_]+", words) and len(prefix + words) <= _LONGEST_NAME:
+        return prefix + words
+    digest = hashlib.sha256(words.encode(errors="replace")).hexdigest()[:6]
+    plain = unicodedata.normalize("NFKD", words).encode("ascii", "ignore").decode()
+    stem = re.sub(r"[^a-z0-9]+", "_", prefix + plain)[: _LONGEST_NAME - len(digest) - 1]
+    return f"{stem.rstrip('_')}_{digest}"
 
 
 def _record_ids(results: list[CaseResult]) -> list[str]:
@@ -156,11 +170,13 @@ def _record_ids(results: list[CaseResult]) -> list[str]:
     if changed := [repr(name) for name, own in zip(names, ids, strict=True) if name != own]:
         notify(
             f"The cases {name_some(changed)} get another {RECORD_ID}, of letters, digits and "
-            "dashes. Their names are in case_name."
+            f"dashes. Their names are in {_OURS}case."
         )
-    if len({own.lower() for own in ids}) < len(ids):
-        notify(
-            "Some cases' names differ only in capitals, and REDCap may take them for one record."
+    counts = Counter(own.lower() for own in ids)
+    if alike := [own for own in ids if counts[own.lower()] > 1]:
+        raise InputError(
+            f"The cases {name_some(alike)} differ only in capitals, and REDCap may take them for "
+            "one record. Rename them in the manifest."
         )
     return ids
 

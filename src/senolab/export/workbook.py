@@ -16,6 +16,7 @@ from senolab.cases.case_result import CaseResult
 from senolab.export.cases_table import case_rows
 from senolab.export.reads_table import READING_COLUMNS, reading_row
 from senolab.store.files import replacing
+from senolab.store.table_writer import new_workbook
 
 Row = Mapping[str, str | float | None]
 
@@ -29,14 +30,13 @@ _NARROWEST, _WIDEST = 10, 60
 
 
 def write_workbook(path: Path, results: list[CaseResult]) -> None:
-    cases, book = case_rows(results), openpyxl.Workbook(write_only=True)
-    book.properties.creator = f"senolab {__version__}"
-    with replacing(path) as draft:
+    cases = case_rows(results)
+    with replacing(path) as draft, new_workbook(draft) as book:
+        book.properties.creator = f"senolab {__version__}"
         _add_sheet(book, "Cases", list(cases[0]), cases)
         readings = [reading_row(reading) for result in results for reading in result.readings]
         _add_sheet(book, "Readings", list(READING_COLUMNS), readings)
         _add_sheet(book, "Audit trail", list(_AUDIT), list(_audit_rows(results)))
-        book.save(draft)
 
 
 def _yes_or_no(is_so: bool) -> str:

@@ -26,7 +26,9 @@ def kappa_value(counts: np.ndarray, quadratic: bool = False) -> float:
 
 
 def kappa(counts: np.ndarray, quadratic: bool = False, seed: int = 0) -> Metric:
-    """With an interval that resamples the cases."""
+    """With an interval that resamples the cases, unless all agree: it would claim certainty."""
+    if counts.trace() == counts.sum():
+        return Metric.of(kappa_value(counts, quadratic))
     cell_of_case = np.repeat(np.arange(counts.size), counts.ravel())
     resampled = [
         kappa_value(np.bincount(cell_of_case, draw, counts.size).reshape(counts.shape), quadratic)

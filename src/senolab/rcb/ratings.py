@@ -19,6 +19,7 @@ _SYNONYMS = SYNONYMS | {
     "rcb_class": ("rcb category", "residual cancer burden class", "class", "rcb"),
     "rcb_index": ("rcb score", "residual cancer burden index", "index"),
     "rcb_status": (),
+    "signed_at": (),
     "review_order": (),
     "not_evaluable": (),
 }
@@ -65,7 +66,11 @@ def burden_of(inputs: Inputs) -> Burden | None:
 
 
 def read_rater(
-    source: TableSource, name: str, unit: str | None, columns: Mapping[str, str] | None
+    source: TableSource,
+    name: str,
+    unit: str | None,
+    columns: Mapping[str, str] | None,
+    proposed: bool = False,
 ) -> Rater:
     table = read_table(source, _SYNONYMS, columns, called=name)
     table.require("case")
@@ -84,7 +89,17 @@ def read_rater(
     gives_classes = any(classes) or table.has("review_order")  # our own table may withhold all
     is_ours = table.has("review_order") and table.has("not_evaluable")
     reasons = table.text("not_evaluable", blank_ok=True) if is_ours else []
-    for case, row in _rows_by_case(table).items():
+    rows, is_unsigned = _rows_by_case(table), _unsigned(table)
+    unsigned = [case for case, row in rows.items() if is_unsigned[row]]
+    if unsigned and len(unsigned) == len(rows) and not proposed:
+        raise InputError(
+            f"{name} has no signed-off case. Sign some off in `senolab review`, or add --proposed "
+            "to compare the model's proposals."
+        )
+    for case, row in rows.items():
+        if is_unsigned[row] and not proposed:
+            ratings[case] = Rating()
+            continue
         own = {column: values[row] for column, values in inputs.items()}
         rcb_class, rcb_index = classes[row], indices[row]
         # A class that was left blank may be withheld, as that of a case to confirm is.
@@ -102,10 +117,25 @@ def read_rater(
             f"{name}: the class of {name_some(at_odds)} does not follow from its index or inputs. "
             "The class is taken as written."
         )
-    statuses = table.text("rcb_status", blank_ok=True) if table.has("rcb_status") else []
-    if count := statuses.count("proposed"):
-        notes.append(f"{name}: results that are only proposed, and not signed off: {count}.")
+    if unsigned and proposed:
+        notes.append(
+            f"{name}: results that are only proposed, and not signed off: {len(unsigned)}."
+        )
+    elif unsigned:
+        notes.append(
+            f"{name}: cases left out because they are not signed off: {len(unsigned)}. "
+            "--proposed counts them."
+        )
     return Rater(name, ratings, tuple(problems), tuple(notes))
+
+
+def _unsigned(table: Table) -> list[bool]:
+    """In our own tables, a case without a status may still have the model's cellularity."""
+    if not table.has("rcb_status"):
+        return [False] * len(table)
+    if table.has("signed_at"):
+        return [not time for time in table.text("signed_at", blank_ok=True)]
+    return [status.lower() == "proposed" for status in table.text("rcb_status", blank_ok=True)]
 
 
 def _fits(rcb_class: str, rcb_index: float) -> bool:

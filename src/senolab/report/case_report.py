@@ -21,6 +21,7 @@ from senolab.report.heat_map import heat_drawing, palette
 from senolab.report.model_text import model_text
 from senolab.report.page import render_page
 from senolab.store.files import write_text
+from senolab.store.overwriting import updating_results
 
 _SUSPICIOUS_FIELDS = 5
 _SOURCES = {
@@ -123,7 +124,8 @@ def write_case_report(case: ReviewedCase, result: CaseResult) -> None:
     key = hashlib.sha256(ascii((__version__, shown)).encode()).hexdigest()
     path, ending = case.run.folder / case.case.report, f"<!-- {key} -->"
     if not (path.is_file() and path.read_bytes().endswith(ending.encode())):
-        write_text(path, case_report(case, result) + ending)
+        with updating_results():
+            write_text(path, case_report(case, result) + ending)
 
 
 def case_report(case: ReviewedCase, result: CaseResult) -> str:
@@ -163,7 +165,8 @@ def _suspicious(slide: CorrectedSlide) -> list[tuple[int, int, float]]:
 
 
 def write_index(run: Run, results: list[CaseResult]) -> None:
-    write_text(run.folder / INDEX, index_page(run, results))
+    with updating_results():
+        write_text(run.folder / INDEX, index_page(run, results))
 
 
 def index_page(run: Run, results: list[CaseResult]) -> str:

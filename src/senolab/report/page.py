@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from senolab import __version__
-from senolab.store.files import PathLike, write_bytes, write_text
+from senolab.store.files import PathLike, check_page_name, write_bytes, write_text
 
 BLUE, ORANGE, GREEN, GREY = "#1f5fa8", "#d9730d", "#1b8a6b", "#6b7280"
 CELLULARITY_COLOURS = "viridis"
@@ -38,6 +38,7 @@ def render_page(template: str, **values: Any) -> str:
 
 
 def write_page(path: PathLike, template: str, **values: Any) -> None:
+    check_page_name(path)
     write_text(path, render_page(template, **values))
 
 

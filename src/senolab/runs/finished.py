@@ -5,8 +5,24 @@ import json
 from pathlib import Path
 
 from senolab.cases.formats import FORMAT
-from senolab.cases.results_folder import HEAT_MAP, REPORT, TILE_GEOJSON, TILE_TABLE, SlideEntry
-from senolab.cases.stored_map import read_provenance, read_slide_map
+from senolab.cases.results_folder import (
+    CLASS_GEOJSON,
+    CLASS_MAP,
+    HEAT_MAP,
+    REPORT,
+    TILE_GEOJSON,
+    TILE_TABLE,
+    SlideEntry,
+)
+from senolab.cases.stored_map import (
+    BED,
+    FIELDS,
+    FURTHER_COLUMNS,
+    PROPOSED_BED,
+    RESULT,
+    read_provenance,
+    read_slide_map,
+)
 from senolab.errors import InputError
 from senolab.maps.slide_map import Role, SlideMap
 from senolab.models.model import Model
@@ -15,6 +31,10 @@ from senolab.slides.outlines import MAX_OUTLINE_MB
 from senolab.store.files import check_readable
 
 FEATURES = "features.h5"
+SLIDE_FILES = (
+    *(RESULT, FIELDS, FURTHER_COLUMNS, FEATURES, BED, PROPOSED_BED),
+    *(TILE_TABLE, TILE_GEOJSON, HEAT_MAP, REPORT, CLASS_MAP, CLASS_GEOJSON),
+)
 WORK = ".work"
 _SCORING = "0.1.0"
 """Not senolab's version: scoring again after an upgrade could outdate a sign-off."""

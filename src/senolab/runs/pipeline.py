@@ -7,7 +7,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from senolab.cases.case_result import CaseResult
-from senolab.cases.results_folder import CASES, MODEL, Run, SlideEntry, refuse_other_kind
+from senolab.cases.results_folder import (
+    CASES,
+    INDEX,
+    MODEL,
+    READS,
+    RUN,
+    Run,
+    SlideEntry,
+    refuse_other_kind,
+)
 from senolab.cases.review_log import REVIEWS
 from senolab.errors import InputError, notify
 from senolab.export.cases_table import check_sign_offs
@@ -18,11 +27,12 @@ from senolab.progress import progress_bar, track
 from senolab.runs.batches import is_archived, warn_of_shared_scans
 from senolab.runs.carry_over import carry_over
 from senolab.runs.cluster import Cluster, connected
-from senolab.runs.finished import WORK, inputs_key, is_finished, stored_map
+from senolab.runs.finished import SLIDE_FILES, WORK, inputs_key, is_finished, stored_map
 from senolab.runs.redrawn_beds import BedScorer
 from senolab.runs.worker import Reply, Setup, Task, Worker
 from senolab.slides.outlines import read_outline
 from senolab.store.files import PathLike, sole_use_of
+from senolab.store.overwriting import check_free_for_results, updating_results
 
 
 @dataclass(frozen=True)
@@ -46,6 +56,7 @@ def model_for(
 def score_run(run: Run, model: Model, features: bool, scheduler: str | None = None) -> Finished:
     """Score what is missing or outdated. A cohort goes on past a bad slide; a lone one raises."""
     refuse_other_kind(run)
+    _spare_a_folder_of_her_own(run)
     with ExitStack() as stack:
         cluster = stack.enter_context(connected(scheduler)) if scheduler else None
         folder = stack.enter_context(_held(run.folder)).absolute()
@@ -70,6 +81,8 @@ def score_run(run: Run, model: Model, features: bool, scheduler: str | None = No
         is_adopted = False
         for entry, reply in _scored(worker, cluster, waiting, fields):
             _settle(run, entry, reply)
+            for notice in reply.notices:
+                notify(notice)
             if not is_adopted and not reply.problem and len(waiting) > 1:
                 is_adopted = True
                 _adopt(run, model, publish=(folder / CASES).exists())
@@ -93,6 +106,12 @@ def check_slides(
         for notice in reply.notices:
             notify(notice)
         yield entry, reply
+
+
+def _spare_a_folder_of_her_own(run: Run) -> None:
+    if not any((run.folder / name).exists() for name in (MODEL, REVIEWS)):
+        for name in (RUN, CASES, READS, INDEX, *(SLIDE_FILES if run.is_one_slide else ())):
+            check_free_for_results(run.folder / name)
 
 
 @contextmanager
@@ -153,8 +172,9 @@ def _adopt(
     run: Run, model: Model, publish: bool, beds: BedScorer | None = None
 ) -> list[CaseResult]:
     """Make this run the folder's own, so that no outdated number stands."""
-    model.save(run.folder / MODEL)
-    run.save()
+    with updating_results():
+        model.save(run.folder / MODEL)
+        run.save()
     if not publish:
         return []
     from senolab.runs.publisher import publish_anew  # matplotlib is slow to import

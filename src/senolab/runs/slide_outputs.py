@@ -1,6 +1,7 @@
 """Filling one slide's folder with its map, tables and report."""
 
 import shutil
+from contextlib import suppress
 from functools import partial
 from operator import call
 from pathlib import Path
@@ -26,7 +27,8 @@ from senolab.runs.finished import FEATURES, WORK, is_finished, stored_map
 from senolab.slides.outlines import Bed
 from senolab.slides.reader import Slide
 from senolab.store.checkpoints import Checkpoints
-from senolab.store.files import cause_and_remedy, sole_use_of
+from senolab.store.files import cause_and_remedy, move_into_place, sole_use_of
+from senolab.store.overwriting import RECORD, remove, updating_results
 from senolab.threads import in_threads
 
 
@@ -67,7 +69,16 @@ def fill_folder(
                 _move_in(ready, folder, stale)
         except OSError as error:
             raise InputError(f"Cannot write in {folder}: {cause_and_remedy(error)}") from error
-    shutil.rmtree(work, ignore_errors=True)
+    _clear_work(work)
+
+
+def _clear_work(work: Path) -> None:
+    """Only what is ours, since she may have a folder of this name."""
+    for name in ("ready", "fields"):
+        shutil.rmtree(work / name, ignore_errors=True)
+    with suppress(OSError):
+        (work / ".lock").unlink(missing_ok=True)
+        work.rmdir()
 
 
 def _write_views(folder: Path, result: SlideMap, slide: Slide, case_report: str) -> None:
@@ -90,7 +101,9 @@ def _was_misread(stored: SlideMap, slide: Slide, bed: Bed) -> bool:
 
 def _move_in(ready: Path, folder: Path, stale: list[str]) -> None:
     """A folder counts as scored once it has its result file, which goes first and comes last."""
-    for name in stale:
-        (folder / name).unlink(missing_ok=True)
-    for path in sorted(ready.iterdir(), key=lambda path: path.name == RESULT):
-        path.replace(folder / path.name)
+    with updating_results():
+        for name in stale:
+            remove(folder / name)
+        for path in sorted(ready.iterdir(), key=lambda path: path.name == RESULT):
+            if path.name != RECORD:
+                move_into_place(path, folder / path.name)

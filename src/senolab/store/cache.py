@@ -12,7 +12,7 @@ import safetensors
 import safetensors.numpy
 
 from senolab.errors import InputError, notify
-from senolab.store.files import write_bytes
+from senolab.store.files import replacing_scratch
 
 MAX_CACHE_GB = 20
 
@@ -41,7 +41,8 @@ def cached(key: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
         return stored
     array = np.ascontiguousarray(compute())
     try:
-        write_bytes(path, safetensors.numpy.save({"array": array}))
+        with replacing_scratch(path) as draft:
+            draft.write_bytes(safetensors.numpy.save({"array": array}))
     except InputError:
         notify(f"Cannot write to the cache, {path.parent}. Set SENOLAB_CACHE to another folder.")
     return array

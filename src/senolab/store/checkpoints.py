@@ -15,7 +15,7 @@ import numpy as np
 from senolab.errors import InputError, notify
 from senolab.progress import Advance
 from senolab.store.cache import cache_folder, content_key
-from senolab.store.files import replacing
+from senolab.store.files import replacing_scratch
 
 WORTH_KEEPING_S = 1.0
 
@@ -41,7 +41,7 @@ class Checkpoints:
         result = compute()
         if time.monotonic() - started >= self.shortest_s:
             # A full disk costs only the chance to resume.
-            with suppress(InputError), replacing(path) as draft:
+            with suppress(InputError), replacing_scratch(path) as draft:
                 np.save(draft, result, allow_pickle=False)
         return result
 

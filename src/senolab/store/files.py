@@ -11,9 +11,15 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from senolab.errors import InputError
+from senolab.store.overwriting import check_replaceable, make_way
 
 PathLike = str | os.PathLike[str]
 
+_DRAFT = ".draft-"
+_OTHER_FORMATS = (
+    *(".pdf", ".doc", ".docx", ".rtf", ".xls", ".xlsm", ".ods", ".sav", ".dta", ".rds", ".parquet"),
+    *(".json", ".xml", ".html", ".htm", ".png", ".svg", ".jpg", ".jpeg", ".gz", ".zip"),
+)
 _PAUSES_S = (0.02, 0.05, 0.1, 0.2, 0.4, 0.8)
 _NO_PERMISSION = (
     "permission is denied. Ask for access to it and its folder, or choose another place"
@@ -108,17 +114,34 @@ def check_writable(path: PathLike) -> Path:
     if os.path.isdir(path):  # noqa: PTH112 (pathlib raises in a folder that is closed to us)
         raise InputError(f"{path} is a folder. Give the name of a file to write.")
     with _draft_of(path) as draft:
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is a device or a pipe. Give the name of a file to write.")
+        check_replaceable(path)
         draft.touch()
     return path
+
+
+def check_page_name(path: PathLike) -> None:
+    if Path(path).suffix.lower() not in (".html", ".htm", ""):
+        raise InputError(
+            f"The report {path} is a web page. End its name with .html; a browser can print it "
+            "to PDF."
+        )
+
+
+def check_table_name(path: PathLike) -> None:
+    if Path(path).suffix.lower() in _OTHER_FORMATS:
+        raise InputError(f"The table {path} cannot be in that format. Use .csv, .tsv or .xlsx.")
 
 
 def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike | None]) -> None:
     """Refuse outputs that cannot be written, or that would overwrite an input or each other."""
     taken = [Path(path).resolve() for path in inputs if path]
     for path in filter(None, outputs):
-        place = check_writable(path).resolve()
+        place = Path(path).resolve()
         if any(_is_same_place(place, other) for other in taken):
             raise InputError(f"{path} is named twice, and would be overwritten. Give another name.")
+        check_writable(path)
         taken.append(place)
 
 
@@ -133,12 +156,34 @@ def _is_same_place(first: Path, second: Path) -> bool:
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
-    """Yield a draft's path; it replaces `path` only once the block has finished."""
+    """Yield a draft's path; it replaces `path` only once the block has finished.
+
+    Every output is written through this, and so spares the user's own files.
+    """
     with _draft_of(Path(path)) as draft:
         yield draft
-        with draft.open("rb+") as written:
-            os.fsync(written.fileno())
+        move_into_place(draft, Path(path))
+
+
+@contextmanager
+def replacing_scratch(path: Path) -> Iterator[Path]:
+    """As `replacing`, for a cache or unfinished work, where no file is a user's."""
+    with _draft_of(path) as draft:
+        yield draft
+        _flush(draft)
         _replace(draft, path)
+
+
+def move_into_place(draft: Path, path: Path) -> None:
+    _flush(draft)
+    if not path.name.startswith(_DRAFT):
+        make_way(path, draft)
+    _replace(draft, path)
+
+
+def _flush(path: Path) -> None:
+    with path.open("rb+") as written:
+        os.fsync(written.fileno())
 
 
 def _replace(draft: Path, path: PathLike) -> None:
@@ -154,7 +199,7 @@ def _replace(draft: Path, path: PathLike) -> None:
 
 @contextmanager
 def _draft_of(path: Path) -> Iterator[Path]:
-    draft = path.with_name(f".draft-{secrets.token_hex(6)}{path.suffix}")
+    draft = path.with_name(f"{_DRAFT}{secrets.token_hex(6)}{path.suffix}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield draft
@@ -183,7 +228,9 @@ def locked(path: Path, wait: bool = True) -> Iterator[None]:
     """Hold a lock file, which anyone who may write in its folder may take in turn."""
     from filelock import FileLock, Timeout
 
-    folder = check_writable(path).parent
+    folder = path.parent
+    with _draft_of(path) as draft:  # names the cause if the folder cannot be written
+        draft.touch()
     lock = FileLock(path, mode=folder.stat().st_mode & 0o666)
     try:
         lock.acquire(timeout=-1 if wait else 0)
@@ -206,6 +253,6 @@ def sole_use_of(folder: PathLike, wait: bool = False) -> Iterator[Path]:
     """Hold a folder against other runs, and clear the drafts that a killed run left in it."""
     folder = Path(folder)
     with locked(folder / ".lock", wait):
-        for draft in folder.glob(".draft-*"):
+        for draft in folder.glob(f"{_DRAFT}{'[0-9a-f]' * 12}*"):
             draft.unlink()
         yield folder

@@ -1,14 +1,20 @@
 """The one writer of tables: CSV, or TSV or xlsx where the file's name asks for it."""
 
 import csv
+import io
 import math
 import numbers
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from senolab.store.files import PathLike, replacing
+from senolab.store.files import PathLike, check_table_name, replacing
+
+if TYPE_CHECKING:
+    from openpyxl import Workbook
 
 _FORMULA = re.compile(r"\s*[=+\-@]")
 _SIGNED_NUMBER = re.compile(r"[+-](\d+([.,]\d*)?([eE][+-]?\d+)?|inf)")
@@ -16,11 +22,15 @@ _SIGNED_NUMBER = re.compile(r"[+-](\d+([.,]\d*)?([eE][+-]?\d+)?|inf)")
 
 def write_table(path: PathLike, headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Write rows as they come. None and NaN become blanks; text never becomes a formula."""
+    check_table_name(path)
     suffix = Path(path).suffix.lower()
     safe_rows = ([_safe(cell) for cell in row] for row in chain([headers], rows))
     with replacing(path) as draft:
         if suffix == ".xlsx":
-            _write_workbook(draft, safe_rows)
+            with new_workbook(draft) as book:
+                sheet = book.create_sheet()
+                for row in safe_rows:
+                    sheet.append(row)
         else:
             with draft.open("w", encoding="utf-8", errors="replace", newline="") as file:
                 separator = "\t" if suffix == ".tsv" else ","
@@ -43,14 +53,27 @@ def _safe(cell: object) -> object:
     return f"'{text}" if _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text) else text
 
 
-def _write_workbook(path: Path, rows: Iterator[list[object]]) -> None:
-    import openpyxl
+@contextmanager
+def new_workbook(path: Path) -> Iterator["Workbook"]:
+    """Yield a workbook to fill, and save it.
 
-    book = openpyxl.Workbook(write_only=True)
-    sheet = book.create_sheet()
-    for row in rows:
-        sheet.append(row)
-    book.save(path)
+    What openpyxl leaves open on a full disk prints tracebacks when it is collected. So the archive
+    is made in memory, and the sheets' temporary files are closed here.
+    """
+    from openpyxl import Workbook
+
+    book, content = Workbook(write_only=True), io.BytesIO()
+    try:
+        yield book
+        for sheet in book.worksheets:
+            sheet.close()
+    except BaseException:
+        for sheet in book.worksheets:
+            with suppress(Exception):
+                sheet.close()
+        raise
+    book.save(content)
+    path.write_bytes(content.getbuffer())
 
 
 def aligned_lines(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -66,20 +66,22 @@ def agree_tables(
     second: TableSource,
     *,
     report: PathLike | None = None,
+    proposed: bool = False,
     unit: str | None = None,
     columns: Mapping[str, str] | None = None,
     seed: int = 0,
 ) -> CaseAgreement:
     """Compare two tables that meet by `case`, and hold `rcb_class`, `rcb_index` or the inputs.
 
-    `report` is an HTML page to write.
+    `report` is an HTML page to write. The unsigned cases of a results folder's table are the
+    model's and no reader's, and count only with `proposed`.
     """
     check_seed(seed)
     paths = [Path(one) if isinstance(one, str | os.PathLike) else None for one in (first, second)]
     check_outputs([report], paths)
     with shared_columns(columns) as chosen:
         one, other = (
-            read_rater(table, name, unit, chosen)
+            read_rater(table, name, unit, chosen, proposed)
             for table, name in zip((first, second), _names(paths), strict=True)
         )
     result = compare_raters(one, other, seed)
@@ -109,8 +111,6 @@ def agree_folder(
     check_seed(seed)
     run = open_run(folder)
     check_outputs([report], [run.folder / INDEX, run.folder / REPORT])
-    if report and Path(report).suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"The report {report} is a web page. End its name with .html.")
     readers: dict[str, _Side] = {}
     final, unsigned, signed, has_adjudication = _Side(_FINAL), [], [], False
     lower_bounds = 0

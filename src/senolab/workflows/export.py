@@ -13,7 +13,7 @@ from senolab.errors import InputError, choose, name_some, notify
 from senolab.export.methods import Tally, methods_text
 from senolab.export.model_account import model_accounts
 from senolab.export.qupath import write_qupath
-from senolab.export.redcap import RECORD_ID, write_redcap
+from senolab.export.redcap import write_redcap
 from senolab.export.slide_findings import SlideFindings, file_stem, slide_findings
 from senolab.export.staging import staged
 from senolab.export.synoptic import synoptic_block
@@ -65,6 +65,7 @@ class _Job:
 
     run: Run
     out: Path
+    format: str
     signed_only: bool
     slides: Path | None
     results: list[CaseResult] = field(default_factory=list)
@@ -107,7 +108,8 @@ def export_results(
     look for DICOM slides that have moved.
     """
     format = choose(format, _FORMATS, "format")
-    job = _Job(open_run(folder), as_path(out, "out"), signed_only, Path(slides) if slides else None)
+    moved_to = Path(slides) if slides else None
+    job = _Job(open_run(folder), as_path(out, "out"), format, signed_only, moved_to)
     files = _FORMATS[format](job)
     if outdated := [result.case for result in job.results if result.state == State.OUTDATED]:
         notify(f"The results of {name_some(outdated)} have changed since review, and are proposed.")
@@ -128,10 +130,8 @@ def _xlsx(job: _Job) -> list[Path]:
 def _redcap(job: _Job) -> list[Path]:
     records = job.file("redcap.csv", ".csv")
     dictionary = records.with_name(f"{records.stem}-dictionary.csv")
-    if records.is_file() and not records.read_bytes().startswith(f"{RECORD_ID},case_name".encode()):
-        raise InputError(f"{records} is not an earlier export. Move it, or give another name.")
     results = [result for _, result in job.cases()]
-    with staged(records.parent) as drafts:
+    with staged(records.parent, records.name) as drafts:
         write_redcap(drafts / records.name, drafts / dictionary.name, results)
     return [records, dictionary]
 
@@ -178,7 +178,7 @@ def _slide_files(
     if job.out.suffix.lower() in (".geojson", ".json", ".dcm") and not job.out.is_dir():
         raise InputError(f"Each slide gets files of its own. Give a folder in place of {job.out}.")
     files: list[Path] = []
-    with staged(job.out) as drafts:
+    with staged(job.out, job.format) as drafts:
         for case, result in job.cases():
             job.problems += [f"{result.case}: {failure}" for failure in case.failures]
             for found in slide_findings(case, result):

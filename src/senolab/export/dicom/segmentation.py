@@ -57,6 +57,7 @@ def segmentation(found: SlideFindings, source: SourceImage, uid: str) -> hd.seg.
     ]
     # DICOM places a pixel by its centre.
     (first_cell,) = source.on_glass_mm(np.array([[cell_px / 2, cell_px / 2]])).round(7).tolist()
+    first_cell[2] *= 1000  # a Z offset is in micrometres
     result = hd.seg.Segmentation(
         source_images=[source.header],
         pixel_array=percent[None].astype(np.float32) / 100,

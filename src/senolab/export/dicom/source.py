@@ -24,8 +24,17 @@ class SourceImage:
 
     def on_glass_mm(self, points_px: np.ndarray) -> np.ndarray:
         """From (x, y), where (0, 0) is the first pixel's outer corner, to (X, Y, Z) in mm."""
-        to_glass = hd.spatial.ImageToReferenceTransformer.for_image(
-            self.header, for_total_pixel_matrix=True
+        origin = self.header.TotalPixelMatrixOriginSequence[0]
+        # DICOM gives X and Y in millimetres, but the Z offset in micrometres.
+        z_mm = float(origin.get("ZOffsetInSlideCoordinateSystem") or 0) / 1000
+        to_glass = hd.spatial.ImageToReferenceTransformer(
+            image_position=(
+                origin.XOffsetInSlideCoordinateSystem,
+                origin.YOffsetInSlideCoordinateSystem,
+                z_mm,
+            ),
+            image_orientation=self.header.ImageOrientationSlide,
+            pixel_spacing=self.measures.PixelSpacing,
         )
         return to_glass(np.asarray(points_px, float) + self.offset_px)
 
