@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
-PYTEST := $(BIN)/python -m pytest -n 2 --dist loadfile
+PYTEST := $(BIN)/python -m pytest -n 2
 
 .PHONY: demo test test-slow lint
 
@@ -9,10 +9,10 @@ demo: $(VENV)/installed
 	$(BIN)/senolab demo
 
 test: $(VENV)/installed-for-tests
-	$(PYTEST) -m "not slow"
+	$(PYTEST) --dist loadfile -m "not slow"
 
 test-slow: $(VENV)/installed-for-tests
-	$(PYTEST) -m slow
+	$(PYTEST) --dist worksteal -m slow
 
 lint: $(VENV)/installed-for-tests
 	$(BIN)/ruff check .
@@ -26,5 +26,5 @@ $(VENV)/installed: pyproject.toml
 	touch $@
 
 $(VENV)/installed-for-tests: $(VENV)/installed
-	$(BIN)/python -m pip install --quiet -e ".[cluster,dicom,test,lint]"
+	$(BIN)/python -m pip install --quiet --no-compile -e ".[cluster,dicom,test,lint]"
 	touch $@

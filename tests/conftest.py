@@ -1,13 +1,28 @@
 import json
 import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 from senolab import cellularity
 from senolab.cli.main import main
 from senolab.phantoms.patches import write_phantoms
+
+
+def pytest_runtest_logreport(report):
+    """CI runs the skipped tests again, once all that they need is installed."""
+    listing = os.environ.get("SENOLAB_SKIPPED")
+    is_skipped = report.skipped and not hasattr(report, "wasxfail")
+    if listing and is_skipped and "PYTEST_XDIST_WORKER" not in os.environ:
+        with Path(listing).open("a", encoding="utf-8") as file:
+            print(report.nodeid, file=file)
+
+
+def pytest_collectreport(report):
+    pytest_runtest_logreport(report)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -44,12 +59,15 @@ def phantoms(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def phantom_model(phantoms, private_cache):
-    """The file of a small `fast` model, trained on generated patches."""
-    patches = cellularity.read_patches(phantoms, masks=phantoms.parent / "masks")
-    model = cellularity.train(patches, cellularity.make_recipe("fast", head="mlp"))
-    model.save(path := phantoms.parent / "model.safetensors")
-    return path
+def phantom_model(phantoms, private_cache, tmp_path_factory):
+    """The file of a small `fast` model, trained on generated patches once for all workers."""
+    own = tmp_path_factory.getbasetemp()
+    trained = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "phantom.safetensors"
+    with FileLock(trained.with_suffix(".lock")):
+        if not trained.exists():
+            patches = cellularity.read_patches(phantoms, masks=phantoms.parent / "masks")
+            cellularity.train(patches, cellularity.make_recipe("fast", head="mlp")).save(trained)
+    return shutil.copy(trained, phantoms.parent / "model.safetensors")
 
 
 @dataclass

@@ -78,11 +78,13 @@ def test_the_demo_learns_says_what_its_data_is_and_what_to_run_next(demo):
 @pytest.mark.skipif(not shutil.which("bash"), reason="the manual's commands are for bash")
 @pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
 def test_the_commands_of_a_page_run(page, demo):
+    if page.name == "tissue-training.md":
+        pytest.importorskip("torch")
     printed = [run([*RUNNERS[language], code], demo[0]) for language, code in blocks(page)]
     if page.name == "trial.md":
         assert f"```text\n{printed[-1]}```" in page.read_text("utf-8")
         assert "Every reading was signed blind" in printed[-2]
         assert "T2: RCB-II against RCB-I. Cellularity, %: 15 against 5" in printed[-3]
         assert "bed size is only a lower bound" in printed[-3]
-        written = [path.suffix for path in (demo[0] / "central-exports").iterdir()]
+        written = [path.suffix for path in (demo[0] / "central-exports").glob("[!.]*")]
         assert Counter(written) == {".xlsx": 1, ".csv": 2, ".geojson": 4, ".txt": 2, ".dcm": 4}
