@@ -117,3 +117,19 @@ def test_merged_cells_and_headers_with_units(tmp_path):
 def test_a_mappings_paths_start_from_the_working_folder():
     (case,) = read_manifest({"case": [7], "slide": [Path("scans/a.svs")]})
     assert (case.name, case.slides[0].path) == ("7", str(Path.cwd() / "scans/a.svs"))
+
+
+def test_nodes_are_read_as_the_review_form_takes_them(manifest):
+    rows = "a,1.svs,2/12,", "b,2.svs,0 of 3,3", "c,3.svs,1,9", "d,4.svs,5/2,", "e,5.svs,1/4,5"
+    *sound, more, twice = manifest("case,slide,Positive nodes,Nodes examined", *rows)
+    counts = [(case.findings["positive_nodes"], case.nodes_examined) for case in sound]
+    assert counts == [(2, 12), (0, 3), (1, 9)]
+    assert "Row 5: 5 nodes are positive, but only 2" in more.problems["positive_nodes"]
+    assert "Row 6 has two counts" in twice.problems["nodes_examined"]
+
+
+def test_a_role_is_the_bed_only_where_nothing_says_otherwise(manifest):
+    rows = "P1,a.svs,", "P1,P1_LN.svs,", "P1,b.svs,TAD", "P1,c.svs,Baseline", "P1,P1_pre.svs,bed"
+    (case,) = manifest("case,slide,role", *rows)
+    roles = ["bed", "unassigned", "unassigned", "baseline", "bed"]
+    assert [slide.role for slide in case.slides] == roles

@@ -21,55 +21,6 @@ def listed(folder, names, **options):
     return workflows.make_manifest(folder, **options)
 
 
-@pytest.mark.parametrize(
-    ("name", "pattern", "case", "role"),
-    [
-        ("P001_A1.svs", None, "P001", "bed"),
-        ("P_001_A1.SVS", None, "P_001", "bed"),
-        ("case_1.ndpi", None, "case_1", "bed"),
-        ("P001_SLN_2.svs", None, "P001", "node"),
-        ("P001_A1_HER2.svs", None, "P001", "other"),
-        ("P001-A1.svs", None, "P001", "bed"),
-        ("P001_A1_H&E.svs", None, "P001", "bed"),
-        ("P001_A1_HE.svs", "{case}_{block}", "P001", "bed"),
-        ("S23-1234.svs", None, "S23-1234", "bed"),
-        ("NEO-PR-004_A.svs", "{case}_{block}", "NEO-PR-004", "bed"),
-        ("P1_DX1.AC4901DE-4AE1-4185.svs", None, "P1", "bed"),
-        ("P1_SLNB.svs", None, "P1", "node"),
-        ("P1/axillary tail/A.svs", None, "P1", "bed"),
-        ("ER positive/P1_A.svs", None, "P1", "bed"),
-        ("nodes/P1_A.svs", None, "P1", "node"),
-        ("P7/A1_HE.svs", None, "P7", "bed"),
-        ("P7/slide_1.svs", None, "P7", "bed"),
-        ("P7/P7 left breast.svs", None, "P7", "bed"),
-        ("2023/P1_A.svs", None, "P1", "bed"),
-        ("batch1/P1.svs", None, "P1", "bed"),
-        ("P7/A1.ome.tif", None, "P7", "bed"),
-        ("batch 2/P001_A1.svs", None, "P001", "bed"),
-        ("Walner12_B2.svs", None, "Walner12", "bed"),
-        ("P001_LN1.svs", "{case}_{block}", "P001", "node"),
-        ("site/P 9/x y.mrxs", "{case}/*", "P 9", "bed"),
-        ("node-17.tif", "{role}-{case}.tif", "17", "node"),
-    ],
-)
-def test_a_name_gives_its_case_and_role(tmp_path, name, pattern, case, role):
-    (row,) = listed(tmp_path, [name], pattern=pattern).rows
-    assert (row["case"], row["role"]) == (case, role)
-
-
-def test_a_stain_stays_with_the_case_of_its_block(tmp_path):
-    found = listed(tmp_path, ["P001_left.svs", "P001_left_HER2.svs", "P001_B1_LN.svs"])
-    assert {row["case"] for row in found.rows} == {"P001"}
-    assert "P001_left_HER2.svs" in found.notes[0]
-
-
-def test_two_patients_slides_of_one_name_are_never_one_case(tmp_path):
-    with pytest.raises(InputError, match=r"\{case\}/\*"):
-        listed(tmp_path, ["Smith/A1.svs", "Jones/A1.svs"])
-    rows = listed(tmp_path, [], pattern="{case}/*").rows
-    assert [row["case"] for row in rows] == ["Jones", "Smith"]
-
-
 def test_every_slide_and_outline_in_a_folder_is_used_or_listed(tmp_path):
     listed(tmp_path / "disk", ["P3_A.svs"])
     (folder := tmp_path / "trial").mkdir()
@@ -91,7 +42,8 @@ def test_findings_meet_a_name_as_macos_spells_it_and_an_unknown_header_is_named(
 
 def test_the_manifest_joins_findings_and_outlines_and_lists_what_is_left(tmp_path, senolab):
     slides = tmp_path / "slides"
-    listed(slides, ["P1_A_1.svs", "P1_A_1.geojson", "P2_A.svs", "stray.svs", "._P2_A.svs"])
+    with pytest.raises(InputError, match=r"(?s)'\{case\}_\{block\}'.*No case for stray"):
+        listed(slides, ["P1_A_1.svs", "P1_A_1.geojson", "P2_A.svs", "stray.svs", "._P2_A.svs"])
     findings = tmp_path / "findings.csv"
     findings.write_text("Case;Bed length (cm);Arm\np1;2,5;B\nP3;1;A\n", encoding="utf-8")
     options = "--out", tmp_path / "m.csv", "--pattern", "{case}_{block}", "--findings", findings
@@ -161,8 +113,7 @@ def test_a_later_batch_neither_doubles_a_moved_slide_nor_blanks_a_column(tmp_pat
     assert result.slides_scored == 0
     (moved / "P1_A.tif").write_bytes(b"another batch")
     (moved / "P1_A.tif").rename(moved / "P2_A.tif")
-    with pytest.warns(Notice, match="cases P1, .*--add"):
-        workflows.run_cohort(moved, out)
+    assert [case.case for case in workflows.run_cohort(moved, out).cases] == ["P1", "P2"]
 
 
 def test_a_folder_keeps_its_way_with_unoutlined_slides(tmp_path, phantom_model):

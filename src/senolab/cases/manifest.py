@@ -1,11 +1,15 @@
 """A manifest: a row for each slide, with its case, its outline and the pathologist's findings."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from senolab.cases.results_folder import Case, SlideEntry, safe_name
+from senolab.cases.slide_roles import role_named, speaks_of_a_role
+from senolab.cases.wording import NODES_EXAMINED
 from senolab.errors import InputError, name_some, notify
 from senolab.maps.bed_options import AUTO, WHOLE_TISSUE
 from senolab.maps.slide_map import Role
@@ -15,12 +19,18 @@ from senolab.slides.outlines import as_frame
 from senolab.store.headers import header_key
 from senolab.store.quantities import read_lengths
 from senolab.store.tables import IMAGE, Table, TableSource, check_unit, read_table
-from senolab.store.units import MPP_HEADERS
+from senolab.store.units import MPP_HEADERS, count_headers
 
 MAX_SLIDES = 100_000
 _BED = ("outline", "annotation", "tumour bed", "tumor bed", "roi", "geojson", "xml")
+FINDING_SYNONYMS = {
+    **{name: rcb_cases.SYNONYMS[name] for name in ("case", *FINDINGS)},
+    NODES_EXAMINED: count_headers(
+        "nodes examined", "examined nodes", "lymph nodes examined", "total nodes", "nodes removed"
+    ),
+}
 SYNONYMS = {
-    "case": rcb_cases.SYNONYMS["case"],
+    **FINDING_SYNONYMS,
     "slide": ("slide path", "slide file", "slide name", "wsi", "image", *IMAGE, "slide id"),
     "bed": (
         *("bed outline", "outlines", "annotations"),
@@ -30,18 +40,10 @@ SYNONYMS = {
     "role": ("slide role",),
     "bed_frame": ("outline frame", "annotation frame"),
     "mpp": (*MPP_HEADERS, "resolution", "pixel size"),
-    **{name: rcb_cases.SYNONYMS[name] for name in FINDINGS},
 }
-_ROLES = {
-    **dict.fromkeys(("", "bed", "tumourbed", "tumorbed", "tumour", "tumor", "breast"), Role.BED),
-    **dict.fromkeys(("node", "nodes", "lymphnode", "lymphnodes", "ln", "sln"), Role.NODE),
-    **dict.fromkeys(("sentinel", "sentinelnode", "sentinellymphnode", "axillarynode"), Role.NODE),
-    **dict.fromkeys(("other", "ihc"), Role.OTHER),
-}
-
-
-def role_named(text: str) -> Role | None:
-    return _ROLES.get(header_key(text))
+_OF_EXAMINED = re.compile(r"(\d+)\s*(?:/|of)\s*(\d+)", re.IGNORECASE)
+Column = tuple[list[float | None], dict[int, str]]
+"""A finding's value in each row, and what is wrong by row."""
 
 
 def read_manifest(
@@ -71,12 +73,11 @@ def read_manifest(
     _warn_of_near_twins(table.path, list(rows_of))
 
     entries = _entries(table, names, bed_class)
-    _set_roles(table, entries, unoutlined)
+    _set_roles(table, names, entries, unoutlined)
     _set_frames(table, entries, as_frame(bed_frame))
     further = {table.header(i): table.text(i, blank_ok=True) for i in table.other_columns}
     cases = [_case(name, rows, entries, further) for name, rows in rows_of.items()]
-    for finding in filter(table.has, FINDINGS):
-        values, problems = rcb_cases.read_input(table, finding, unit)
+    for finding, (values, problems) in read_findings(table, unit).items():
         for case in cases:
             rows = rows_of[case.name]
             given = sorted({value for row in rows if (value := values[row]) is not None})
@@ -88,16 +89,47 @@ def read_manifest(
                     f"{name_some(f'{value:g}' for value in given)}. Give the whole case's value."
                 )
             elif given:
-                case.findings[finding] = given[0]
+                case.set_finding(finding, given[0])
     return cases
+
+
+def read_findings(table: Table, unit: str | None) -> dict[str, Column]:
+    """A table's findings. Positive nodes typed as `2/12` or `2 of 12` give those examined too."""
+    examined: list[float | None] = [None] * len(table)
+    wrong: dict[int, str] = {}
+    if table.has(NODES_EXAMINED):
+        as_count = replace(table, known={"positive_nodes": table.known[NODES_EXAMINED]})
+        examined, wrong = rcb_cases.read_input(as_count, "positive_nodes", None)
+        wrong = {row: text.replace("positive_nodes", NODES_EXAMINED) for row, text in wrong.items()}
+    if table.has("positive_nodes"):
+        table = replace(table, cells=table.cells.copy())
+        for row, cell in enumerate(table.text("positive_nodes", blank_ok=True)):
+            if match := _OF_EXAMINED.fullmatch(cell):
+                table.cells[row, table.known["positive_nodes"]] = match[1]
+                if examined[row] not in (None, int(match[2])):
+                    wrong[row] = f"Row {table.row_numbers[row]} has two counts of nodes examined."
+                examined[row] = float(match[2])
+
+    found = {name: rcb_cases.read_input(table, name, unit) for name in FINDINGS if table.has(name)}
+    counts, problems = found.get("positive_nodes", ([], {}))
+    for row, (positive, most) in enumerate(zip(counts, examined, strict=False)):
+        if positive is not None and most is not None and positive > most:
+            problems[row] = (
+                f"Row {table.row_numbers[row]}: {positive:g} nodes are positive, but only "
+                f"{most:g} were examined. Correct one of them."
+            )
+    if table.has(NODES_EXAMINED) or any(count is not None for count in examined):
+        found[NODES_EXAMINED] = examined, wrong
+    return found
 
 
 def note_further_columns(table: Table, example: str) -> None:
     """One of them may be a finding under an unusual header, which a proposal would replace."""
     if further := [repr(table.header(index)) for index in table.other_columns]:
         notify(
-            f"{table.path}: not used: {name_some(further, 8)}. They go into cases.csv. If one "
-            f'of these columns is needed, name it as in --column "{example}=HEADER".'
+            f"{table.path}: not used: {name_some(further, 8)}. They stay in the results folder's "
+            "own cases.csv, unless --carry names them. If one of these columns is needed, "
+            f'name it as in --column "{example}=HEADER".'
         )
 
 
@@ -110,24 +142,32 @@ def _case(
     case.other_slides = [entry.path for entry in own if entry.role == Role.OTHER]
     for header, cells in further.items():
         case.columns[header] = "; ".join(dict.fromkeys(cells[row] for row in rows if cells[row]))
+        if header_key(header) == "block":
+            for row in rows:
+                entries[row].block = cells[row]
     _mark_repeats(case)
     return case
 
 
-def _set_roles(table: Table, entries: list[SlideEntry], unoutlined: str) -> None:
+def _set_roles(table: Table, cases: list[str], entries: list[SlideEntry], unoutlined: str) -> None:
     roles, beds = (
         table.text(name, blank_ok=True) if table.has(name) else [""] * len(entries)
         for name in ("role", "bed")
     )
     for row, entry in enumerate(entries):
-        if (role := role_named(roles[row])) is None:
-            entry.problem = (
-                f"Row {table.row_numbers[row]}: the role {roles[row]!r} is not bed, node or other."
-            )
-        entry.role = role or Role.BED
+        if roles[row]:
+            entry.role = role_named(roles[row]) or Role.UNASSIGNED
+        elif not beds[row] and _is_named_as_no_bed(entry, cases[row]):
+            entry.role = Role.UNASSIGNED
         if (word := beds[row].lower() or unoutlined) in (AUTO, WHOLE_TISSUE):
             entry.bed, entry.bed_class = None, [] if word == AUTO else entry.bed_class
             entry.is_bed_proposed = word == AUTO and entry.role == Role.BED
+
+
+def _is_named_as_no_bed(entry: SlideEntry, case: str) -> bool:
+    """A blank role means bed, but not against a name such as `P1_LN`."""
+    stem = Path(entry.name).stem
+    return stem.startswith(case) and speaks_of_a_role(stem.removeprefix(case))
 
 
 def _check_options(table: Table, bed_class: Sequence[str], unit: str | None) -> None:

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from senolab.cases.formats import FORMAT, NewerFormat, damage_reported, read_stored
+from senolab.cases.wording import NODES_EXAMINED
 from senolab.errors import InputError
 from senolab.maps.slide_map import Role
 from senolab.slides.identity import slide_fingerprint
@@ -86,6 +87,13 @@ class Case:
     def __post_init__(self) -> None:
         for entry in self.slides:  # a lone slide's case has no report until it is reviewed
             entry.case_report = "" if entry.folder == "." else f"../../{self.report}"
+
+    def set_finding(self, name: str, value: float) -> None:
+        """The nodes examined are kept apart, since they are no input of the RCB."""
+        if name == NODES_EXAMINED:
+            self.nodes_examined = int(value)
+        else:
+            self.findings[name] = value
 
     @property
     def id(self) -> str:

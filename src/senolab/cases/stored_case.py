@@ -1,8 +1,10 @@
 """A case's slides as they were scored, before anyone's review."""
 
+import os
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from senolab.cases.results_folder import Case, Identity, Run
+from senolab.cases.results_folder import Case, Identity, Run, SlideEntry
 from senolab.cases.stored_map import read_slide_map
 from senolab.errors import InputError
 from senolab.maps.slide_map import SlideMap
@@ -25,8 +27,8 @@ def read_stored_case(run: Run, case: Case) -> StoredCase:
                 raise InputError(entry.problem)
             original = read_slide_map(run.folder / entry.folder, entry.inputs_key)
         except InputError as error:
-            is_named = entry.name in str(error)
-            stored.failures.append(str(error) if is_named else f"{entry.name}: {error}")
+            cause = _without_folders(str(error), run, entry)
+            stored.failures.append(cause if entry.name in cause else f"{entry.name}: {cause}")
             continue
         # Format 1 stored no identity. It numbered a scan's rows in their order.
         scans = [earlier.slide.fingerprint for earlier in stored.maps.values()]
@@ -34,3 +36,12 @@ def read_stored_case(run: Run, case: Case) -> StoredCase:
         stored.identities[number] = entry.identity if entry.identity.scan else by_order
         stored.maps[number] = original
     return stored
+
+
+def _without_folders(cause: str, run: Run, entry: SlideEntry) -> str:
+    """A cause reaches exports and readers, and a path may hold a patient's or a user's name."""
+    results = run.folder / entry.folder
+    for path in (Path(entry.path).parent, Path(entry.bed or "").parent, results.absolute().parent):
+        if path.parent != path:
+            cause = cause.replace(f"{path}{os.sep}", "")
+    return cause

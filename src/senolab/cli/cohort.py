@@ -8,6 +8,7 @@ import typer
 from senolab.cli.options import (
     BedClass,
     BedFrame,
+    Carry,
     Columns,
     Device,
     Features,
@@ -28,9 +29,19 @@ Pattern = Annotated[
         metavar="TEXT", help="How the slides are named, as in '{case}_{block}' or '{case}/*'."
     ),
 ]
+Roles = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--role", metavar="WORD=ROLE", help="What a word in the slides' names means: TAD=node."
+    ),
+]
 Findings = Annotated[
     Path | None, typer.Option(metavar="TABLE", help="A table of findings, with a row a case.")
 ]
+
+
+def _by_word(pairs: list[str] | None) -> dict[str, str]:
+    return {word: role for word, _, role in (pair.partition("=") for pair in pairs or [])}
 
 
 @app.command()
@@ -38,6 +49,7 @@ def manifest(
     folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="A folder of slides.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The manifest to write.")],
     pattern: Pattern = None,
+    roles: Roles = None,
     findings: Findings = None,
     unit: Unit = None,
     columns: Columns = None,
@@ -47,7 +59,13 @@ def manifest(
     from senolab.workflows import make_manifest
 
     result = make_manifest(
-        folder, out, pattern=pattern, findings=findings, unit=unit, columns=parse_columns(columns)
+        folder,
+        out,
+        pattern=pattern,
+        roles=_by_word(roles),
+        findings=findings,
+        unit=unit,
+        columns=parse_columns(columns),
     )
     show(as_json, result.summary(), f"{result}\nWrote {out}", failed=bool(result.unplaced))
 
@@ -60,9 +78,20 @@ def cohort(
     out: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="The folder for the results.")
     ] = None,
-    add: Annotated[bool, typer.Option("--add", help="Keep the cases already in --out.")] = False,
+    add: Annotated[
+        bool, typer.Option("--add", help="A listed case keeps its earlier slides too.")
+    ] = False,
+    drop_missing: Annotated[
+        bool, typer.Option("--drop-missing", help="Remove the cases that this run does not list.")
+    ] = False,
     pattern: Pattern = None,
+    roles: Roles = None,
     findings: Findings = None,
+    carry: Carry = None,
+    forget: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Remove a finding or column that earlier runs gave."),
+    ] = None,
     unoutlined: Annotated[
         str | None,
         typer.Option(
@@ -96,6 +125,10 @@ def cohort(
             model,
             out=out,
             add=add,
+            drop_missing=drop_missing,
+            roles=_by_word(roles),
+            carry=carry or (),
+            forget=forget or (),
             pattern=pattern,
             findings=findings,
             unoutlined=unoutlined,
@@ -116,6 +149,10 @@ def cohort(
         out,
         model,
         add=add,
+        drop_missing=drop_missing,
+        roles=_by_word(roles),
+        carry=carry or (),
+        forget=forget or (),
         pattern=pattern,
         findings=findings,
         unoutlined=unoutlined,
@@ -128,4 +165,4 @@ def cohort(
         weights=weights,
         device=device,
     )
-    show(as_json, result.summary(), str(result), failed=bool(result.incomplete))
+    show(as_json, result.summary(), str(result), failed=bool(result.incomplete or result.unplaced))

@@ -12,6 +12,12 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and no
 Seed = Annotated[
     int, typer.Option(min=0, max=MAX_SEED, metavar="N", help="The same seed gives the same result.")
 ]
+Carry = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="COLUMN", help="Let this further column reach exports and readers, from now on."
+    ),
+]
 Columns = Annotated[
     list[str] | None,
     typer.Option("--column", metavar="NAME=HEADER", help="Name a column with an unusual header."),

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from senolab.cli.options import Columns, Json, Seed, Unit, parse_columns
+from senolab.cli.options import Carry, Columns, Json, Seed, Unit, parse_columns
 from senolab.cli.output import show, with_written
 from senolab.errors import InputError
 
@@ -66,6 +66,7 @@ def export(
         Path | None,
         typer.Option(metavar="FOLDER", help="For dicom, the folder of slides that have moved."),
     ] = None,
+    carry: Carry = None,
     as_json: Json = False,
 ) -> None:
     """Write results, as reviewed, for a database, a report, a viewer, an archive or a paper."""
@@ -73,7 +74,9 @@ def export(
 
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are cleared
     try:
-        result = export_results(folder, out, format=format, signed_only=signed_only, slides=slides)
+        result = export_results(
+            folder, out, format=format, signed_only=signed_only, slides=slides, carry=carry or ()
+        )
     finally:
         signal.signal(signal.SIGTERM, before)
     show(as_json, result.summary(), str(result), failed=bool(result.problems))

@@ -21,12 +21,20 @@ def _rounded(value: float | None) -> float | None:
     return None if value is None else float(f"{round(value, 8):.6g}")
 
 
+def _as_written(name: str, value: float | None) -> float | None:
+    """A count is whole and a measure is not, whether it was typed, listed or read back."""
+    if value is None:
+        return None
+    return int(value) if name == "positive_nodes" else float(value)
+
+
 def case_row(result: CaseResult) -> Row:
     """A case as a row of `cases.csv`; None is a blank."""
     bed, burden = result.outcome.bed, result.outcome.burden
     model, percent = result.model_outcome, bed.cellularity_percent if bed else None
     size = result.proposed.size
-    inputs = result.findings | {"cellularity_percent": _rounded(percent)}
+    inputs = {name: _as_written(name, value) for name, value in result.findings.items()}
+    inputs["cellularity_percent"] = _rounded(percent)
     return {
         "case": result.case,
         **{name: inputs[name] for name in HIGHEST},

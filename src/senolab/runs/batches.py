@@ -1,6 +1,8 @@
-"""Adding a later batch of slides to the cases that a results folder already holds."""
+"""Joining a run's cases with those that its results folder already holds."""
 
+import re
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from operator import attrgetter
@@ -8,7 +10,9 @@ from pathlib import Path
 
 from senolab.cases.results_folder import Case, Run, SlideEntry
 from senolab.cases.stored_map import read_provenance
+from senolab.cases.wording import NODES_EXAMINED
 from senolab.errors import InputError, name_some, notify
+from senolab.maps.slide_map import Role
 from senolab.models.model import Model
 from senolab.runs.carry_over import outline_hash
 from senolab.runs.finished import inputs_key, is_finished
@@ -17,36 +21,84 @@ from senolab.slides.identity import slide_fingerprint
 _ROW = attrgetter("path", "bed", "bed_class", "bed_frame", "mpp", "role", "is_bed_proposed")
 
 
-def with_batch(earlier: Run, batch: list[Case]) -> list[Case]:
-    """A slide that is listed again, from wherever, takes its new row, and a finding its value."""
-    cases = {case.name: case for case in earlier.cases}
-    for case in batch:
-        old = cases.get(case.name, Case(case.name, []))
-        slides = [_as_archived(entry, old) or entry for entry in case.slides]
-        listed = {entry.path for entry in slides} | set(case.other_slides)
-        scans = _fingerprints(case) if old.slides else set()
-        kept = [e for e in old.slides if e.path not in listed and e.identity.scan not in scans]
-        for name in sorted({entry.name for entry in kept} & {entry.name for entry in case.slides}):
-            notify(f"Case {case.name}: another scan named {name} was there already. Both count.")
-        for name, value in case.findings.items():
-            if old.findings.get(name, value) != value:
-                notify(
-                    f"Case {case.name}: {name} was {old.findings[name]:g}, and is now {value:g}."
-                )
-        problems = {name: text for name, text in old.problems.items() if name not in case.findings}
-        cases[case.name] = replace(
-            case,
-            slides=kept + slides,
-            findings=old.findings | case.findings,
-            problems=problems | case.problems,
-            columns=old.columns | {n: t or old.columns.get(n, "") for n, t in case.columns.items()},
-            other_slides=[path for path in old.other_slides if path not in listed]
-            + case.other_slides,
-        )
+def with_batch(
+    earlier: Run, batch: list[Case], unlisted: Sequence[Case], add: bool, drop_missing: bool
+) -> list[Case]:
+    """Whatever the batch does not mention stays. `unlisted` cases have findings but no slides.
+
+    A listed case has the slides listed, or with `add` those besides its earlier ones.
+    """
     for entry in earlier.slides:
         if entry.problem and entry.inputs_key:
             entry.problem = ""  # it was the slide that failed and not its row, so try it again
-    return list(cases.values())
+    cases = {case.name: case for case in earlier.cases}
+    for case in unlisted:
+        if old := cases.get(case.name):
+            cases[case.name] = _with_findings(old, case)
+    for case in batch:
+        old = cases.get(case.name, Case(case.name, []))
+        with_slides = _with_more_slides(old, case) if add else _with_other_slides(old, case)
+        cases[case.name] = _with_findings(with_slides, case)
+
+    listed = [case.name for case in batch]
+    if (missing := cases.keys() - listed) and not drop_missing:
+        return list(cases.values())
+    if missing:
+        notify(f"The cases {name_some(sorted(missing))} leave {earlier.folder}.")
+    return [cases[name] for name in listed]
+
+
+def _with_findings(old: Case, new: Case) -> Case:
+    """A blank cell changes nothing."""
+    for name, value in new.findings.items():
+        if old.findings.get(name, value) != value:
+            notify(f"Case {new.name}: {name} was {old.findings[name]:g}, and is now {value:g}.")
+    given = {*new.findings, NODES_EXAMINED if new.nodes_examined is not None else ""}
+    problems = {name: text for name, text in old.problems.items() if name not in given}
+    cells = {header: cell or old.columns.get(header, "") for header, cell in new.columns.items()}
+    return replace(
+        old,
+        findings=old.findings | new.findings,
+        problems=problems | new.problems,
+        columns=old.columns | cells,
+        nodes_examined=old.nodes_examined if new.nodes_examined is None else new.nodes_examined,
+    )
+
+
+def _with_other_slides(old: Case, new: Case) -> Case:
+    names = {entry.name for entry in new.slides} | {Path(path).name for path in new.other_slides}
+    if gone := [entry.name for entry in old.slides if entry.name not in names]:
+        notify(
+            f"Case {new.name} no longer has {name_some(gone)}. To keep a case's earlier slides "
+            "beside those of a later batch, list them all, or run each batch with --add."
+        )
+    return replace(old, slides=new.slides, other_slides=new.other_slides, problems={})
+
+
+def _with_more_slides(old: Case, new: Case) -> Case:
+    """A slide that is listed again, from wherever, takes its new row."""
+    slides = [_as_archived(entry, old) or entry for entry in new.slides]
+    listed = {entry.path for entry in slides} | set(new.other_slides)
+    scans = _fingerprints(new) if old.slides else set()
+    kept = [e for e in old.slides if e.path not in listed and e.identity.scan not in scans]
+    beds = {entry.path for entry in old.slides if entry.role == Role.BED}
+    for entry in (one for one in slides if one.role == Role.BED and one.path not in beds):
+        if twins := [e.name for e in kept if e.role == Role.BED and _is_same_block(e, entry)]:
+            entry.role, entry.is_bed_proposed = Role.UNASSIGNED, False
+            notify(
+                f"Case {new.name}: {entry.name} may show the same block as the earlier "
+                f"{twins[0]}, so it is unassigned. Choose in review which of them counts."
+            )
+    others = [path for path in old.other_slides if path not in listed] + new.other_slides
+    return replace(old, slides=kept + slides, other_slides=others)
+
+
+def _is_same_block(one: SlideEntry, other: SlideEntry) -> bool:
+    """Where no block is given, a rescan has the earlier name, or that and more."""
+    if one.block and other.block:
+        return one.block.casefold() == other.block.casefold()
+    short, long = sorted((Path(entry.name).stem.casefold() for entry in (one, other)), key=len)
+    return bool(re.fullmatch(rf"{re.escape(short)}([\W_].*)?", long))
 
 
 def _as_archived(entry: SlideEntry, old: Case) -> SlideEntry | None:
@@ -66,7 +118,7 @@ def warn_of_shared_scans(cases: list[Case]) -> None:
     if shared:
         notify(
             f"One scan counts in several cases: {name_some(shared)}. If that is a mistake, run "
-            "the whole, corrected manifest without --add."
+            "the whole, corrected manifest with --drop-missing."
         )
 
 

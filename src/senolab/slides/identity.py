@@ -10,6 +10,7 @@ from senolab.store.files import check_readable
 
 _SAMPLES, _SAMPLE_BYTES = 32, 16_384
 _SERIES_UID = 0x0020000E
+_WHOLE_SLIDE_IMAGE = "1.2.840.10008.5.1.4.1.1.77.1.6"
 
 
 def slide_fingerprint(path: Path) -> str:
@@ -52,12 +53,24 @@ def _dicom_series(path: Path) -> list[Path]:
 
 def series_uid(path: Path) -> str | None:
     """None for a file that is not DICOM, or has not been copied that far."""
+    return _dicom_ids(path)[1]
+
+
+def slide_series(path: Path) -> str | None:
+    """As `series_uid`, but blank for DICOM that is no slide, such as a report."""
+    kind, series = _dicom_ids(path)
+    return series if kind in (_WHOLE_SLIDE_IMAGE, None) else ""
+
+
+def _dicom_ids(path: Path) -> tuple[str | None, str | None]:
     from pydicom.errors import BytesLengthException, InvalidDicomError
     from pydicom.filereader import read_partial
 
+    if not path.is_file():  # opening a pipe would wait for ever
+        return None, None
     try:
         with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
             header = read_partial(file, stop_when=lambda tag, *_: tag > _SERIES_UID)
-            return header.get("SeriesInstanceUID")
+            return header.get("SOPClassUID"), header.get("SeriesInstanceUID")
     except (InvalidDicomError, BytesLengthException, OSError, EOFError, ValueError, struct.error):
-        return None
+        return None, None

@@ -1,6 +1,9 @@
 """From a file of outlines, or a polygon, to one tumour bed on a slide."""
 
+import gzip
 import os
+import zipfile
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,7 +33,7 @@ from senolab.slides.shapes import (
     united,
     with_holes,
 )
-from senolab.store.files import PathLike, read_text
+from senolab.store.files import PathLike, check_readable, decode
 
 MAX_OUTLINE_MB = 50
 MAX_SHARE_OFF_SLIDE = 0.1
@@ -108,8 +111,30 @@ def _from_file(path: Path, classes: Sequence[str], slide: Slide, frame: BedFrame
     return _on_slide(bed, path, slide, doubt)
 
 
+def _unpacked(path: Path) -> bytes:
+    """QuPath can export its GeoJSON as `.gz` or `.zip`."""
+    most_bytes, suffix = MAX_OUTLINE_MB * 10**6, path.suffix.lower()
+    if suffix not in (".gz", ".zip"):
+        return check_readable(path, MAX_OUTLINE_MB).read_bytes()
+    check_readable(path, MAX_OUTLINE_MB)
+    try:
+        if suffix == ".gz":
+            with gzip.open(path) as file:
+                content = file.read(most_bytes + 1)
+        else:
+            with zipfile.ZipFile(path) as archive:
+                if len(names := archive.namelist()) != 1:
+                    raise zipfile.BadZipFile(f"it holds {len(names)} files, and not one")
+                content = archive.open(names[0]).read(most_bytes + 1)
+    except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"Cannot unpack {path}: {error}. Export the outlines again.") from error
+    if len(content) > most_bytes:
+        raise InputError(f"{path} unpacks to over {MAX_OUTLINE_MB} MB. Export only the bed.")
+    return content
+
+
 def _read_drawing(path: Path) -> Drawing:
-    text = read_text(path, MAX_OUTLINE_MB).strip(" \t\r\n\ufeff\x1a")
+    text = decode(path, _unpacked(path)).strip(" \t\r\n\ufeff\x1a")
     try:
         if not text.startswith(("<", "[", "{")):
             raise ValueError("it is neither GeoJSON nor XML")
@@ -118,7 +143,7 @@ def _read_drawing(path: Path) -> Drawing:
     except (ValueError, shapely.errors.GEOSException) as error:
         raise InputError(
             f"Cannot read the outlines in {path}: {error}. Export the bed's annotations again "
-            "from QuPath (GeoJSON, uncompressed), ASAP, ImageScope, HALO, Sedeen or NDP.view."
+            "from QuPath (GeoJSON), ASAP, ImageScope, HALO, Sedeen or NDP.view."
         ) from error
     return drawing
 

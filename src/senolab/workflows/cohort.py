@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from senolab.cases.case_result import CaseResult, State
@@ -19,12 +19,16 @@ from senolab.workflows.cohort_input import CohortInput
 
 @dataclass(frozen=True)
 class CohortResult:
-    """Each case as in `cases.csv`, and how many slides were scored now or were already done."""
+    """Each case as in `cases.csv`, and how many slides were scored now or were already done.
+
+    `unplaced` says why a folder's slide or outline is in no case.
+    """
 
     folder: Path
     cases: list[CaseResult]
     slides_scored: int
     slides_reused: int
+    unplaced: dict[str, str] = field(default_factory=dict)
 
     @property
     def incomplete(self) -> list[CaseResult]:
@@ -37,6 +41,7 @@ class CohortResult:
             "incomplete": len(self.incomplete),
             "slides_scored": self.slides_scored,
             "slides_reused": self.slides_reused,
+            "unplaced": self.unplaced,
         }
 
     def __str__(self) -> str:
@@ -46,6 +51,8 @@ class CohortResult:
         lines += [f"Case {c.case}: {c.bed_size_note}" for c in self.cases if c.bed_size_note]
         if with_deposits := [case.case for case in self.cases if case.proposed.deposits]:
             lines.append(f"Deposits were found in the node slides of {name_some(with_deposits)}.")
+        if self.unplaced:
+            lines.append(f"Not placed in any case: {name_some(self.unplaced)}.")
         lines += [
             f"Cases: {', '.join(f'{counts[state]} {state}' for state in State if counts[state])}. "
             f"Slides: {self.slides_scored} scored, {self.slides_reused} already done.",
@@ -61,8 +68,12 @@ def run_cohort(
     model: Model | PathLike | None = None,
     *,
     add: bool = False,
+    drop_missing: bool = False,
     pattern: str | None = None,
+    roles: Mapping[str, str] | None = None,
     findings: TableSource | None = None,
+    carry: str | Sequence[str] = (),
+    forget: str | Sequence[str] = (),
     unoutlined: str | None = None,
     scheduler: str | None = None,
     bed_class: str | Sequence[str] = (),
@@ -75,16 +86,34 @@ def run_cohort(
 ) -> CohortResult:
     """Score every slide of a manifest or a folder, here or on the Dask cluster at `scheduler`.
 
-    `pattern` and `findings` are for a folder, as in `make_manifest`. A bed slide without an outline
-    gets a proposed bed, unless `unoutlined` is "tissue". A slide that fails leaves its case
-    incomplete, and stops nothing else. Run again into the same folder, this keeps its model and all
-    reviews, and scores only what is missing or outdated. `add` keeps the folder's other cases too.
+    `pattern`, `roles` and `findings` are for a folder, as in `make_manifest`. A bed slide without
+    an outline gets a proposed bed, unless `unoutlined` is "tissue". A slide that fails leaves its
+    case incomplete, and stops nothing else.
+
+    Run again into the same folder, this scores only what is missing or outdated, and keeps the
+    model, the reviews, and every case, finding and column that it does not mention. A listed case
+    has the slides listed, or with `add` those besides its earlier ones. `drop_missing` removes the
+    other cases, and `forget` the earlier values of these columns. Further columns reach exports
+    and readers once `carry` has named them.
     """
     given = CohortInput(
-        manifest, bed_class, bed_frame, unit, columns, pattern, findings, unoutlined
+        manifest=manifest,
+        add=add,
+        drop_missing=drop_missing,
+        pattern=pattern,
+        roles=roles,
+        findings=findings,
+        carry=carry,
+        forget=forget,
+        unoutlined=unoutlined,
+        bed_class=bed_class,
+        bed_frame=bed_frame,
+        unit=unit,
+        columns=columns,
     )
-    run, loaded = given.as_run(out, add), model_for(out, model, weights, device)
+    run, unplaced = given.as_run(out)
+    loaded = model_for(out, model, weights, device)
     check_cases_file(run.folder)
     warn_of_gaps(run.cases, run.folder)
     done = score_run(run, loaded, features, scheduler)
-    return CohortResult(run.folder, done.cases, done.slides_scored, done.slides_reused)
+    return CohortResult(run.folder, done.cases, done.slides_scored, done.slides_reused, unplaced)

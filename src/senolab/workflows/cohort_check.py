@@ -8,8 +8,9 @@ from itertools import chain
 from pathlib import Path
 
 from senolab.cases.bed_size import bed_size_note
+from senolab.cases.changes import ROLE_WORDS
 from senolab.cases.results_folder import MODEL, Case, SlideEntry
-from senolab.errors import notify
+from senolab.errors import name_some, notify
 from senolab.maps.slide_map import Role
 from senolab.models.model import Model
 from senolab.runs.batches import stands
@@ -59,8 +60,12 @@ def check_cohort(
     *,
     out: PathLike | None = None,
     add: bool = False,
+    drop_missing: bool = False,
     pattern: str | None = None,
+    roles: Mapping[str, str] | None = None,
     findings: TableSource | None = None,
+    carry: str | Sequence[str] = (),
+    forget: str | Sequence[str] = (),
     unoutlined: str | None = None,
     bed_class: str | Sequence[str] = (),
     bed_frame: str | None = None,
@@ -72,13 +77,26 @@ def check_cohort(
 ) -> CohortCheck:
     """List all that would go wrong in `run_cohort`, and estimate its time.
 
-    Only `outlines.html` is written, into the folder `out` if that is given. With `add`, the
-    cases already there are to stay, and slides whose results would stand are not tried.
+    Only `outlines.html` is written, into the folder `out` if that is given. Slides that it
+    keeps from earlier runs are not tried if their results would stand.
     """
     given = CohortInput(
-        manifest, bed_class, bed_frame, unit, columns, pattern, findings, unoutlined
+        manifest=manifest,
+        add=add,
+        drop_missing=drop_missing,
+        pattern=pattern,
+        roles=roles,
+        findings=findings,
+        carry=carry,
+        forget=forget,
+        unoutlined=unoutlined,
+        bed_class=bed_class,
+        bed_frame=bed_frame,
+        unit=unit,
+        columns=columns,
     )
-    cases = given.as_run(out or os.devnull, add).cases
+    run, unplaced = given.as_run(out or os.devnull)
+    cases = run.cases
     warn_of_gaps(cases, Path(out) if out else None)
     page = check_writable(Path(out, OUTLINES)) if out else None
     task: Task = "draw" if page else "check"
@@ -109,9 +127,12 @@ def check_cohort(
                 largest.problem = timed.problem
                 total = sum(timed.seconds_a_field * n + _SECONDS_A_SLIDE for n in fields.values())
                 seconds = None if timed.problem else round(total)
+    problems += [f"Not placed: {name}: {why}." for name, why in unplaced.items()]
     for case in cases:
         found = [*(entry.problem for entry in case.slides), *case.problems.values()]
-        if not any(entry.role == Role.BED for entry in case.slides):
+        if unassigned := [entry.name for entry in case.slides if entry.role == Role.UNASSIGNED]:
+            found.append(f"It has no role for {name_some(unassigned)}.")
+        elif not any(entry.role == Role.BED for entry in case.slides):
             found.append("It has no slide of the tumour bed.")
         problems += [f"Case {case.name}: {problem}" for problem in found if problem]
         for entry in case.slides:
@@ -141,8 +162,10 @@ def _write_page(
             notes = [*reply.notices, _size_note(case, entry, replies)]
             if entry.is_whole_tissue:
                 notes.append("It has no outline, so all of its tissue is scored.")
-            elif not entry.bed:
-                notes.append("Its bed is proposed." if entry.is_bed_proposed else "A lymph node.")
+            elif entry.is_bed_proposed:
+                notes.append("Its bed is proposed.")
+            elif entry.role != Role.BED:
+                notes.append(f"{ROLE_WORDS[entry.role].capitalize()}.")
             if not reply.picture and not entry.problem:
                 notes.append(f"Only the first {_MOST_DRAWN:,} slides are drawn.")
             title = f"{case.name}: {entry.name}"

@@ -1,4 +1,4 @@
-"""Notices on what a cohort lacks: outlines, roles and findings."""
+"""Notices on what a cohort lacks: outlines and findings."""
 
 from pathlib import Path
 
@@ -17,12 +17,6 @@ def warn_of_gaps(cases: list[Case], out: Path | None = None) -> None:
         notify(
             f"No outline for {name_some(bare)}: the tissue is scored, which is not a tumour bed."
         )
-    proposed = [entry.name for case in cases for entry in case.slides if entry.is_bed_proposed]
-    if proposed and not any(entry.role == Role.NODE for case in cases for entry in case.slides):
-        notify(
-            f"No outline for {name_some(proposed)}: each is taken as breast, and its bed is "
-            "proposed. A lymph node needs the role node, or its deposit would join the bed."
-        )
     if out and any(ReviewLog(out).roster().readers):
         return  # each named reader gives her own findings
     lacking: dict[str, list[str]] = {}
@@ -31,7 +25,7 @@ def warn_of_gaps(cases: list[Case], out: Path | None = None) -> None:
         if any(entry.is_bed_proposed for entry in case.slides):
             stand_ins |= {"bed_length_mm": 1, "bed_width_mm": 1, "in_situ_percent": 0}
         if any(entry.role == Role.NODE for entry in case.slides):
-            stand_ins |= {"positive_nodes": 0, "largest_metastasis_mm": 1}
+            stand_ins |= {"largest_metastasis_mm": 1}
         standing = in_force(ReviewLog(out).changes(case.name)) if out else []
         if standing and standing[-1].kind == "sign-off":
             continue

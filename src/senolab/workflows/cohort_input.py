@@ -1,60 +1,64 @@
-"""A cohort's cases, from a manifest or from a folder of slides."""
+"""A cohort's cases, from a manifest or a folder of slides, and from its earlier runs."""
 
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from senolab.cases.formats import NewerFormat
+from senolab.cases.further_columns import carry, forget
 from senolab.cases.manifest import read_manifest
 from senolab.cases.results_folder import RUN, Case, Run, read_run, refuse_other_kind
-from senolab.errors import InputError, choose, name_some, notify
+from senolab.errors import InputError, choose, notify
 from senolab.maps.bed_options import AUTO, WHOLE_TISSUE, as_names
 from senolab.runs.batches import with_batch
 from senolab.store.files import PathLike
 from senolab.store.tables import TableSource
-from senolab.workflows.folder_manifest import make_manifest
+from senolab.workflows.folder_manifest import list_slides
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class CohortInput:
     """The arguments of `run_cohort` that say which slides there are, and what is known of them."""
 
     manifest: TableSource
+    add: bool
+    drop_missing: bool
+    pattern: str | None
+    roles: Mapping[str, str] | None
+    findings: TableSource | None
+    carry: str | Sequence[str]
+    forget: str | Sequence[str]
+    unoutlined: str | None
     bed_class: str | Sequence[str]
     bed_frame: str | None
     unit: str | None
     columns: Mapping[str, str] | None
-    pattern: str | None
-    findings: TableSource | None
-    unoutlined: str | None
 
-    def as_run(self, out: PathLike, add: bool) -> Run:
-        """A folder keeps its way with unoutlined slides, unless another is asked for."""
-        earlier = _earlier_run(Path(out), add)
-        kept = earlier.unoutlined if earlier else AUTO
+    def as_run(self, out: PathLike) -> tuple[Run, dict[str, str]]:
+        """The run, and why each of a folder's slides or outlines that it lacks was not placed."""
+        earlier = self._earlier_run(Path(out))
         unoutlined = choose(
-            self.unoutlined or kept, (AUTO, WHOLE_TISSUE), "way with unoutlined slides"
+            self.unoutlined or earlier.unoutlined,
+            (AUTO, WHOLE_TISSUE),
+            "way with unoutlined slides",
         )
-        cases = self._cases(unoutlined)
-        if earlier and add:
-            refuse_other_kind(Run(Path(out), cases))
-            cases = with_batch(earlier, cases)
-        elif earlier and not earlier.is_one_slide:
-            _warn_of_leaving(earlier, cases)
-        return Run(Path(out), cases, unoutlined=unoutlined)
-
-    def _cases(self, unoutlined: str) -> list[Case]:
         table, unit, columns = self.manifest, self.unit, self.columns
+        unlisted: list[Case] = []
+        unplaced: dict[str, str] = {}
         if isinstance(table, str | os.PathLike) and Path(table).is_dir():
-            found = make_manifest(
-                table, pattern=self.pattern, findings=self.findings, unit=unit, columns=columns
+            stated = [case.name for case in earlier.cases if _was_in_a_table(case)]
+            found, unlisted = list_slides(
+                Path(table), None, self.pattern, self.roles, self.findings, unit, columns, stated
             )
-            for note in (*found.notes, f"{found.overview} If that is wrong, give --pattern."):
+            for note in (*found.notes, found.overview):
                 notify(note)
-            table, unit, columns = found.columns, None, None
-        elif self.pattern or self.findings is not None:
-            raise InputError("--pattern and --findings are for a folder of slides, not a manifest.")
-        return read_manifest(
+            table, unit, columns, unplaced = found.columns, None, None, found.unplaced
+        elif self.pattern or self.roles or self.findings is not None:
+            raise InputError(
+                "--pattern, --role and --findings are for a folder of slides, not a manifest."
+            )
+        batch = read_manifest(
             table,
             bed_class=as_names(self.bed_class),
             bed_frame=self.bed_frame,
@@ -62,21 +66,28 @@ class CohortInput:
             columns=columns,
             unoutlined=unoutlined,
         )
+        refuse_other_kind(Run(Path(out), batch))
+        forget(earlier, as_names(self.forget))
+        cases = with_batch(earlier, batch, unlisted, self.add, self.drop_missing)
+        run = Run(Path(out), cases, unoutlined=unoutlined, carried=earlier.carried)
+        carry(run, as_names(self.carry))
+        return run, unplaced
 
-
-def _warn_of_leaving(earlier: Run, cases: list[Case]) -> None:
-    if gone := {case.name for case in earlier.cases} - {case.name for case in cases}:
-        notify(
-            f"{earlier.folder} holds the cases {name_some(sorted(gone))}, which are not in this "
-            "run. Only with --add do they stay in its table."
-        )
-
-
-def _earlier_run(out: Path, is_needed: bool) -> Run | None:
-    """Without `--add`, a damaged list of cases is simply written anew."""
-    try:
-        return read_run(out) if (out / RUN).exists() else None
-    except InputError:
-        if is_needed:
+    def _earlier_run(self, out: Path) -> Run:
+        try:
+            if (out / RUN).exists():
+                return read_run(out)
+        except NewerFormat:
             raise
-        return None
+        except InputError as error:
+            if not self.drop_missing:
+                raise InputError(
+                    f"{out / RUN}, the list of this folder's cases, cannot be read. Put back a "
+                    "copy, or list all the cases again with --drop-missing; reviews are kept."
+                ) from error
+        return Run(out, [], unoutlined=AUTO)
+
+
+def _was_in_a_table(case: Case) -> bool:
+    """Then a person has stated its id, and need not give that table again."""
+    return bool(case.findings) or any(cell for h, cell in case.columns.items() if h != "block")

@@ -1,11 +1,12 @@
 """`senolab export`: a folder's reviewed results, for other programs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 
 from senolab.cases.case_result import UNSETTLED, CaseResult, State
+from senolab.cases.further_columns import carry_from_now_on
 from senolab.cases.results_folder import Run
 from senolab.cases.review_log import ReviewLog
 from senolab.cases.reviewed_case import ReviewedCase
@@ -101,13 +102,16 @@ def export_results(
     format: str,
     signed_only: bool = False,
     slides: PathLike | None = None,
+    carry: str | Sequence[str] = (),
 ) -> Export:
     """Write a folder's results, as reviewed, as xlsx, redcap, qupath, synoptic, dicom or methods.
 
     `out` is a file or a folder; qupath and dicom need a folder. `slides` is a folder in which to
-    look for DICOM slides that have moved.
+    look for DICOM slides that have moved. `carry` names further columns to export, which the
+    folder remembers.
     """
     format = choose(format, _FORMATS, "format")
+    carry_from_now_on(folder, carry)
     moved_to = Path(slides) if slides else None
     job = _Job(open_run(folder), as_path(out, "out"), format, signed_only, moved_to)
     files = _FORMATS[format](job)

@@ -2,15 +2,17 @@
 
 import os
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from senolab.cases.manifest import note_further_columns
+from senolab.cases.manifest import FINDING_SYNONYMS, note_further_columns, read_findings
+from senolab.cases.results_folder import Case
 from senolab.cases.slide_folder import NamedSlide, list_folder
+from senolab.cases.slide_roles import taught_words
 from senolab.cellularity.patches.image_files import relative_name
 from senolab.errors import InputError, name_some
-from senolab.rcb import table as rcb_cases
+from senolab.maps.slide_map import Role
 from senolab.rcb.formula import FINDINGS
 from senolab.store.files import PathLike, check_outputs
 from senolab.store.table_writer import write_table
@@ -22,12 +24,16 @@ _SHOWN = 20
 
 @dataclass(frozen=True)
 class FolderManifest:
-    """`unplaced` gives the reason for each image or outline that has no row."""
+    """`unplaced` gives the reason for each file that may be a slide or an outline, but has no row.
+
+    `passed_over` does so for every other file that is not used.
+    """
 
     rows: list[Row]
     unplaced: dict[str, str]
     cases_without_slides: list[str]
     cases_without_findings: list[str]
+    passed_over: dict[str, str] = field(default_factory=dict)
 
     @property
     def columns(self) -> dict[str, list[str | float | None]]:
@@ -40,8 +46,16 @@ class FolderManifest:
         notes = [f"Not placed: {name}: {why}." for name, why in self.unplaced.items()][:_SHOWN]
         if len(self.unplaced) > _SHOWN:
             notes.append(f"And {len(self.unplaced) - _SHOWN:,} more.")
-        if others := [Path(str(row["slide"])).name for row in self.rows if row["role"] == "other"]:
-            notes.append(f"Not scored, as they are not named as H&E: {name_some(others, _SHOWN)}.")
+        if self.passed_over:
+            notes.append(f"Neither slides nor outlines: {name_some(self.passed_over, _SHOWN)}.")
+        if others := self._named(Role.OTHER):
+            notes.append(f"Not scored, as they are not named as H&E: {others}.")
+        if unassigned := self._named(Role.UNASSIGNED):
+            notes.append(
+                f"Unassigned, for an unknown word or a block that another slide has: {unassigned}. "
+                "Give each a role in review or in a manifest, or say what a word means, as in "
+                "--role TAD=node."
+            )
         if self.cases_without_slides:
             notes.append(f"Findings but no slide: {name_some(self.cases_without_slides, _SHOWN)}.")
         if self.cases_without_findings:
@@ -50,12 +64,17 @@ class FolderManifest:
             )
         return notes
 
+    def _named(self, role: Role) -> str:
+        slides = (str(row["slide"]) for row in self.rows if row["role"] == role)
+        return name_some((Path(slide).name for slide in slides), _SHOWN)
+
     def summary(self) -> dict[str, object]:
         """What `senolab manifest --json` prints."""
         return {
             "cases": len({row["case"] for row in self.rows}),
             "slides": len(self.rows),
             "unplaced": self.unplaced,
+            "passed_over": self.passed_over,
             "cases_without_slides": self.cases_without_slides,
             "cases_without_findings": self.cases_without_findings,
         }
@@ -78,6 +97,7 @@ def make_manifest(
     out: PathLike | None = None,
     *,
     pattern: str | None = None,
+    roles: Mapping[str, str] | None = None,
     findings: TableSource | None = None,
     unit: str | None = None,
     columns: Mapping[str, str] | None = None,
@@ -85,32 +105,59 @@ def make_manifest(
     """List a folder's slides by case, and write the manifest to `out` if that is given.
 
     `pattern` says how slides are named, as in `{case}_{block}` or `{case}/*`. Words such as LN or
-    HER2 in a name give its role, and an outline of the same name is its bed. `findings` is a table
-    with a row a case, whose columns are all passed on.
+    HER2 in a name give its role, and `roles` adds others, as in `{"TAD": "node"}`. An outline of
+    the same name is its bed. `findings` is a table with a row a case, whose columns are all kept.
     """
+    check_outputs([out], [findings] if isinstance(findings, str | os.PathLike) else [])
+    result, _ = list_slides(Path(folder), out, pattern, roles, findings, unit, columns)
+    if out is not None:
+        write_table(out, list(result.columns), zip(*result.columns.values(), strict=True))
+    return result
+
+
+def list_slides(
+    folder: Path,
+    out: PathLike | None,
+    pattern: str | None,
+    roles: Mapping[str, str] | None,
+    findings: TableSource | None,
+    unit: str | None,
+    columns: Mapping[str, str] | None,
+    known_cases: Collection[str] = (),
+) -> tuple[FolderManifest, list[Case]]:
+    """The manifest, with paths as seen from `out`, and the cases with findings but no slide."""
     if findings is None and (unit or columns):
         raise InputError("With a folder, --unit and --column are for the table of --findings.")
-    check_outputs([out], [findings] if isinstance(findings, str | os.PathLike) else [])
     by_case = {} if findings is None else _read_findings(findings, unit, columns)
-    listing = list_folder(Path(folder), pattern, by_case)
+    listing = list_folder(folder, pattern, [*known_cases, *by_case], taught_words(roles))
     if not listing.slides:
         names = name_some(path.name for path in listing.unplaced)
         raise InputError(
             f"No slide in {folder} fits the pattern {pattern}. They are named {names}."
         )
     cases = dict.fromkeys(slide.name.case for slide in listing.slides)
+    unplaced, passed_over = (
+        {path.relative_to(folder).as_posix(): why for path, why in sorted(reasons.items())}
+        for reasons in (listing.unplaced, listing.passed_over)
+    )
     result = FolderManifest(
         [_row(slide, by_case.get(slide.name.case, {}), out) for slide in listing.slides],
-        {
-            path.relative_to(folder).as_posix(): why
-            for path, why in sorted(listing.unplaced.items())
-        },
+        unplaced,
         [case for case in by_case if case not in cases],
         [case for case in cases if case not in by_case] if by_case else [],
+        passed_over,
     )
-    if out is not None:
-        write_table(out, list(result.columns), zip(*result.columns.values(), strict=True))
-    return result
+    return result, [_as_case(name, by_case[name]) for name in result.cases_without_slides]
+
+
+def _as_case(name: str, row: Row) -> Case:
+    case = Case(name, [])
+    for header, value in row.items():
+        if isinstance(value, str):
+            case.columns[header] = value
+        elif value is not None:
+            case.set_finding(header, value)
+    return case
 
 
 def _row(slide: NamedSlide, findings: Row, out: PathLike | None) -> Row:
@@ -132,15 +179,13 @@ def _as_listed(path: Path, out: PathLike | None) -> str:
 def _read_findings(
     source: TableSource, unit: str | None, columns: Mapping[str, str] | None
 ) -> dict[str, Row]:
-    synonyms = {name: rcb_cases.SYNONYMS[name] for name in ("case", *FINDINGS)}
-    table = read_table(source, synonyms, columns, called="the findings")
+    table = read_table(source, FINDING_SYNONYMS, columns, called="the findings")
     values: dict[str, list[float | None] | list[str]] = {}
-    for name in filter(table.has, FINDINGS):
-        values[name], problems = rcb_cases.read_input(table, name, unit)
+    for name, (found_values, problems) in read_findings(table, unit).items():
+        values[name] = found_values
         if problems:
             raise InputError(f"{table.path}: {problems[min(problems)]}")
-    if absent := [name for name in FINDINGS if not table.has(name)]:
-        note_further_columns(table, absent[0])
+    note_further_columns(table, next((n for n in FINDINGS if not table.has(n)), "NAME"))
     for index in table.other_columns:
         values[table.header(index)] = table.text(index, blank_ok=True)
     by_case: dict[str, Row] = {}

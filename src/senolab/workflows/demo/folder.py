@@ -15,7 +15,7 @@ _SLIDES = {
     "P2_A": np.pad([[25, 10, 25], [10, 0, 25]], 1),
     "P2_LN": np.zeros((3, 3)),
 }
-_FINDINGS: dict[str, list[object]] = {"P1": [0, 1, "A"], "P2": [0, None, "B"]}
+_FINDINGS: dict[str, list[object]] = {"P1": [0, 1, "A"], "P2": [0, 0, "B"]}
 
 
 def run_folder_demo(out: Path, model: Path, seed: int) -> str:
