@@ -16,7 +16,6 @@ from senolab.models.method import Runtime
 from senolab.review import server
 from senolab.review.desk import Desk
 from senolab.review.routes import build_app
-from senolab.store.overwriting import updating_results
 from senolab.workflows import run_slide
 
 TOKEN = "0123abcd"
@@ -167,8 +166,7 @@ def test_a_slide_that_has_moved_costs_no_correction(results, tmp_path):
     run = read_run(results)
     for entry in run.slides:
         entry.path = str(results.parent / entry.name)
-    with updating_results():
-        run.save()
+    run.save()
     (tmp_path / "archive/2024").mkdir(parents=True)
     (results.parent / "plain.tif").rename(tmp_path / "archive/2024/plain.tif")
     client = client_for(results)

@@ -164,8 +164,8 @@ def test_other_runs_and_other_files_are_not_written_over(cohort, folder, senolab
     one_slide = ("slide", folder / "dense.tif", "--model", phantom_model, "--out", folder / "out")
     assert "results of `senolab cohort`" in senolab(*one_slide).err
     (folder / "out/cases.csv").write_text("my,own\n1,2")
-    assert "not written by senolab" in cohort().err
-    assert (folder / "out/cases.csv").read_text() == "my,own\n1,2"
+    assert "kept" in cohort().err
+    assert [path.read_text() for path in folder.glob("out/kept/cases-*.csv")] == ["my,own\n1,2"]
 
 
 @pytest.fixture(scope="module")

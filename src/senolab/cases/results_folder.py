@@ -14,6 +14,7 @@ from senolab.errors import InputError
 from senolab.maps.slide_map import Role
 from senolab.slides.identity import slide_fingerprint
 from senolab.store.files import PathLike, write_json
+from senolab.store.overwriting import updating_results
 
 RUN, MODEL = "run.json", "model-used.safetensors"
 CASES, READS, INDEX = "cases.csv", "reads.csv", "index.html"
@@ -153,7 +154,8 @@ class Run:
             except ValueError:  # on another drive
                 entry.relative_path = ""
         stored = asdict(_StoredRun(self.cases, self.departed, self.unoutlined, self.carried))
-        write_json(self.folder / RUN, {"format": FORMAT, **stored})
+        with updating_results():
+            write_json(self.folder / RUN, {"format": FORMAT, **stored})
 
     def find_slide(self, entry: SlideEntry, fingerprint: str, elsewhere: Path | None) -> Path:
         """The very slide that was scored: where it was, moved with the results, or `elsewhere`."""

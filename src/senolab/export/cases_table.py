@@ -71,13 +71,6 @@ def case_row(result: CaseResult) -> Row:
     }
 
 
-def check_cases_file(folder: Path) -> None:
-    """Users call their own tables `cases.csv` too, and one of those must not be written over."""
-    path = folder / CASES
-    if path.is_file() and b"review_order" not in path.read_bytes():
-        raise InputError(f"{path} was not written by senolab. Move it, or use another folder.")
-
-
 def check_sign_offs(folder: Path) -> None:
     """Refuse a review file that is damaged, or that lacks a sign-off which a table shows."""
     # The tables first: another reader's server may sign and publish meanwhile.

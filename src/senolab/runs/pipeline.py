@@ -174,7 +174,7 @@ def _adopt(
     """Make this run the folder's own, so that no outdated number stands."""
     with updating_results():
         model.save(run.folder / MODEL)
-        run.save()
+    run.save()
     if not publish:
         return []
     from senolab.runs.publisher import publish_anew  # matplotlib is slow to import

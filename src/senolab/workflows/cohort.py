@@ -8,7 +8,7 @@ from pathlib import Path
 from senolab.cases.case_result import CaseResult, State
 from senolab.cases.results_folder import CASES, INDEX
 from senolab.errors import name_some
-from senolab.export.cases_table import case_rows, check_cases_file
+from senolab.export.cases_table import case_rows
 from senolab.models.model import Model
 from senolab.runs.pipeline import model_for, score_run
 from senolab.store.files import PathLike
@@ -113,7 +113,6 @@ def run_cohort(
     )
     run, unplaced = given.as_run(out)
     loaded = model_for(out, model, weights, device)
-    check_cases_file(run.folder)
     warn_of_gaps(run.cases, run.folder)
     done = score_run(run, loaded, features, scheduler)
     return CohortResult(run.folder, done.cases, done.slides_scored, done.slides_reused, unplaced)

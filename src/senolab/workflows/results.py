@@ -1,7 +1,7 @@
 """A results folder's cases as they stand after review."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from senolab.cases.case_readings import CaseReadings
@@ -53,7 +53,7 @@ def read_results(folder: PathLike, *, signed_only: bool = False) -> Results:
     run, cases, readings = open_run(folder), [], []
     columns = {case.name: case.columns for case in run.cases}
     for _, result in reviewed_cases(run, signed_only):
-        cases.append(RcbResult(**vars(result) | {"columns": columns[result.case]}))
+        cases.append(replace(RcbResult(**vars(result)), columns=columns[result.case]))
         readings += [RcbResult(**vars(reading)) for reading in result.readings]
     return Results(run.folder, cases, readings)
 
