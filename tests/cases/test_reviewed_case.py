@@ -199,15 +199,17 @@ def test_a_corrected_field_stays_on_its_pixels_when_the_grid_changes(scored, cas
     assert reopened(case).result().outcome.bed.cellularity_percent == pytest.approx(25)
 
 
-def test_what_a_bed_takes_in_has_the_models_score(scored, case_of):
+def test_a_region_counts_wherever_the_bed_comes_to_lie_and_adding_lifts_an_exclusion(
+    scored, case_of
+):
     case = case_of(scored([[10, 30, 50]]))
     record(case, "bed", mode="remove", points=corners(200, 0, 300, 100))
     record(case, "set", points=corners(100, 0, 300, 100), percent=90)
     record(case, "exclude", field=[0, 0])
     wider = record(case, "bed", mode="add", points=corners(200, 0, 300, 100))
-    assert wider.outcome.bed.cellularity_percent == pytest.approx((90 + 50) / 2)
+    assert wider.outcome.bed.cellularity_percent == pytest.approx(90)
     again = record(case, "bed", mode="add", points=corners(0, 0, 200, 100))
-    assert again.outcome.bed.cellularity_percent == pytest.approx((10 + 90 + 50) / 3)
+    assert again.outcome.bed.cellularity_percent == pytest.approx((10 + 90 + 90) / 3)
 
 
 def test_a_correction_that_a_new_outline_leaves_out_is_marked(scored, case_of):
@@ -242,7 +244,7 @@ def test_a_sign_off_never_comes_back_by_itself(scored, case_of):
 @pytest.mark.parametrize(
     ("values", "message"),
     [
-        ({"bed_width_mm": None}, "No RCB without bed width"),
+        ({"positive_nodes": 2}, "No RCB without largest metastasis"),
         ({"positive_nodes": 2, "largest_metastasis_mm": 0}, "largest metastasis is 0"),
         ({"largest_metastasis_mm": 4}, "no node is positive"),
         ({"positive_nodes": 3, "nodes_examined": 2, "largest_metastasis_mm": 4}, "were examined"),

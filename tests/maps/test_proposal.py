@@ -4,7 +4,7 @@ import shapely
 from PIL import Image, ImageDraw
 from shapely import affinity
 
-from senolab.maps.bed_size import measure_bed
+from senolab.maps.size import measure_bed
 from senolab.maps.slide_map import Role
 from senolab.models.scores import Layer
 from senolab.phantoms.pyramid import GLASS
@@ -100,13 +100,16 @@ def test_a_clear_node_still_has_places_to_look(drawn_map):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_diameters_agree_with_brute_force(seed):
+def test_the_smallest_rectangle_agrees_with_brute_force(seed):
     points = np.random.default_rng(seed).normal(size=(30, 2)) * (3000, 1000)
     size = measure_bed(shapely.multipoints(points).convex_hull, 0.5, False)
-    along = max((a - b for a in points for b in points), key=np.linalg.norm)
-    across = points @ [-along[1], along[0]] / np.linalg.norm(along)
-    expected = np.array([np.linalg.norm(along), np.ptp(across)]) * 0.5 / 1000
-    assert (size.length_mm, size.width_mm) == pytest.approx(expected, abs=0.002)
+    turns = np.radians(np.arange(0, 90, 0.002))
+    turned = np.outer(points @ [1, 1j], np.exp(1j * turns))
+    sides = np.array([np.ptp(turned.real, axis=0), np.ptp(turned.imag, axis=0)]) * 0.5 / 1000
+    expected = sorted(sides[:, sides.prod(axis=0).argmin()])
+    assert [size.width_mm, size.length_mm] == pytest.approx(expected, abs=0.002)
+    fewer = measure_bed(shapely.multipoints(points[:20]).convex_hull, 0.5, False)
+    assert fewer.product_mm2 <= size.product_mm2
 
 
 def test_pale_fat_joins_two_islands_and_glass_does_not(tmp_path):

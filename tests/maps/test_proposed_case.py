@@ -44,8 +44,8 @@ def test_slides_and_a_count_give_a_proposed_rcb_that_a_sign_off_confirms(case_of
     case = case_of(TUMOUR, [], positive_nodes=0)
     row = case_row(case.result())
     expected = residual_cancer_burden(
-        bed_length_mm=10**0.5,
-        bed_width_mm=6 / 10**0.5,
+        bed_length_mm=3,
+        bed_width_mm=1,
         cellularity_percent=50,
         in_situ_percent=0,
         positive_nodes=0,
@@ -64,7 +64,7 @@ def test_without_node_slides_the_nodes_are_unknown(case_of):
 
 
 def test_a_class_that_may_be_higher_has_the_higher_among_its_possible_ones(case_of):
-    small = [(shapely.box(1000, 1000, 2000, 2000), Layer.INVASIVE, 30)]
+    small = [(shapely.box(1000, 1000, 2400, 2400), Layer.INVASIVE, 30)]
     outcome = case_of(small, DEPOSIT).result().outcome
     assert outcome.rcb_text == "RCB-II or higher"
     assert outcome.possible_classes == ("RCB-II", "RCB-III")
@@ -132,7 +132,7 @@ def test_a_redrawn_bed_is_measured_anew(case_of):
     case = case_of(TUMOUR, positive_nodes=0)
     box = [(1024, 1024), (2048, 1024), (2048, 1792), (1024, 1792)]
     row = do(case, kind="bed", mode="replace", slide=0, points=box)
-    assert (row["bed_length_mm"], row["cellularity_percent"]) == pytest.approx((1.28, 50))
+    assert (row["bed_length_mm"], row["cellularity_percent"]) == pytest.approx((1.024, 50))
 
 
 def disc(x, y, radius):
@@ -170,7 +170,7 @@ def test_confirming_a_far_speck_adds_it_to_the_bed_and_drops_nothing(case_of):
     assert row["bed_length_mm"] == pytest.approx(12.7, abs=0.1)
 
 
-def test_an_edit_does_not_split_a_bed_at_a_cleft_but_a_cut_does(case_of):
+def test_neither_a_cleft_nor_a_cut_splits_a_bed(case_of):
     cleft = PIECE[0] - shapely.box(2500, 0, 3500, 3500)
     tumours = [(disc(x, 1500, 600), Layer.INVASIVE, 30) for x in (1000, 5000)]
     case = case_of(tumours, pieces=[cleft])
@@ -179,7 +179,7 @@ def test_an_edit_does_not_split_a_bed_at_a_cleft_but_a_cut_does(case_of):
     row = do(case, kind="bed", slide=0, mode="add", points=within)
     assert row["bed_length_mm"] == before == pytest.approx(5.2, abs=0.1)
     across = [(1800, 0), (2000, 0), (2000, 4000), (1800, 4000)]
-    assert do(case, kind="bed", slide=0, mode="remove", points=across)["bed_length_mm"] < 4
+    assert do(case, kind="bed", slide=0, mode="remove", points=across)["bed_length_mm"] == before
 
 
 def test_a_call_that_a_region_would_overrule_is_refused(case_of):
@@ -217,12 +217,13 @@ def test_her_own_cellularity_is_not_lost_in_silence_with_the_bed(case_of):
     assert "outside the bed, and does not count" in row["note"]
 
 
-def test_a_focus_outside_her_own_bed_cannot_be_confirmed(case_of):
+def test_a_focus_that_she_accepts_outside_her_own_bed_is_noted(case_of):
     case = case_of(TWO_FOCI)
     do(case, kind="bed", slide=0, mode="replace", points=corners(disc(1000, 2000, 500)))
     outside = max(focus.centre_px for focus in foci_of(case))
-    with pytest.raises(InputError, match="would not count"):
-        do(case, kind="call", slide=0, call="accept", at=outside)
+    row = do(case, kind="call", slide=0, call="accept", at=outside)
+    assert "Accepted a focus as tumour on a.svs: this lies outside the bed" in row["note"]
+    assert row["bed_length_mm"] == pytest.approx(1, abs=0.01)
 
 
 def test_a_fold_along_a_deposit_leaves_it_and_one_that_she_draws_is_measured(case_of):

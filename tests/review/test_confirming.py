@@ -2,24 +2,18 @@
 
 import csv
 import io
-import runpy
-from pathlib import Path
 
 import numpy as np
 import openpyxl
 import pytest
-import shapely
 from PIL import Image
 from starlette.testclient import TestClient
 
 from senolab import tissue
-from senolab.cases.calls import with_calls
-from senolab.cases.changes import CallFocus
 from senolab.cases.results_folder import read_run, safe_name
 from senolab.cases.reviewed_case import ReviewedCase
 from senolab.errors import InputError
 from senolab.models.method import Runtime
-from senolab.models.scores import Layer
 from senolab.rcb.table import rcb_for_cases
 from senolab.review.desk import Desk
 from senolab.review.routes import build_app
@@ -50,12 +44,12 @@ def call(case, slide, verdict, size):
 def test_the_bed_and_the_findings_follow_a_call_and_its_undoing(proposals):
     case = opened(proposals)
     first = case.result()
-    assert first.findings["bed_length_mm"] == pytest.approx(np.hypot(1.792, 0.512), abs=0.01)
+    assert first.findings["bed_length_mm"] == pytest.approx(1.792, abs=0.01)
     for verdict in ("benign", "in_situ"):
         now = call(case, 0, verdict, "small")
         assert now.bed_area_mm2 == pytest.approx(MAIN_MM2)
         assert now.outcome.bed.cellularity_percent == pytest.approx(50)
-        assert now.findings["bed_length_mm"] == pytest.approx(np.hypot(1.024, 0.512), abs=0.01)
+        assert now.findings["bed_length_mm"] == pytest.approx(1.024, abs=0.01)
         assert now.model_outcome == first.model_outcome
     assert opened(proposals).result().outcome == now.outcome
     assert call(case, 0, "accept", "small").findings == first.findings
@@ -84,17 +78,6 @@ def test_a_call_made_after_a_region_equals_both_read_afresh(proposals):
         assert now.outcome == opened(proposals).result().outcome
     expected = (5 * 388 + 50 * 636) / 1024
     assert now.outcome.bed.cellularity_percent == pytest.approx(expected)
-
-
-@pytest.mark.parametrize("percent", [50, 0.4], ids=["plain", "faint"])
-def test_accepting_counts_a_faint_focus_but_not_the_noise_in_a_plain_one(percent):
-    draw_map = runpy.run_path(str(Path(__file__).parents[1] / "maps/conftest.py"))["draw_map"]
-    tissue = shapely.box(0, 0, 512, 256)
-    shapes = [(shapely.box(0, 0, 256, 256), Layer.INVASIVE, percent)]
-    one = draw_map([tissue], [*shapes, (shapely.box(256, 0, 512, 256), Layer.INVASIVE, 0.2)])
-    accept = CallFocus(slide="a", call="accept", at=(128, 128), rings=[tissue.exterior.coords[:]])
-    called = with_calls(one.fields, tissue, [accept], one)
-    assert called["percent"].tolist() == pytest.approx([50, 0] if percent == 50 else [0.4, 0.2])
 
 
 def test_deposits_follow_their_calls(proposals):

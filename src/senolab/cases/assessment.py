@@ -4,24 +4,25 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import combinations
 
-from senolab.cases.bed_size import bed_size_note
+from senolab.cases import format_1
 from senolab.cases.case_result import CaseResult, State
 from senolab.cases.changes import Change, SignOff, in_force
 from senolab.cases.corrected_slide import CorrectedSlide
 from senolab.cases.history import history_of
-from senolab.cases.outcome import Findings, Outcome, Source, confirmed_clear, outcome_of
+from senolab.cases.outcome import Findings, Outcome, Source, outcome_of
 from senolab.cases.proposed_findings import Proposed, propose_findings, slides_of_the_bed
 from senolab.cases.results_folder import Case
 from senolab.cases.signing import changes_since
 from senolab.cases.standing import Entered, disputed, entered_in, live_sign_off, superseded_sign_off
 from senolab.cases.unaided import own_estimate
+from senolab.cases.verdict import standing_verdict, with_verdict
 from senolab.cases.wording import NODES_EXAMINED
 from senolab.errors import name_some
 from senolab.maps.flags import flagged_shares
 from senolab.maps.pooling import BedEstimate, BedParts, estimate_bed
+from senolab.maps.size import bed_size_note, extent_of
 from senolab.maps.slide_map import BedOrigin, Role
 from senolab.rcb.formula import FINDINGS
-from senolab.slides.extent import extent_of
 
 
 def assess(
@@ -37,7 +38,7 @@ def assess(
     """
     standing, corrected = in_force(changes), list(slides_by_key.values())
     entered = entered_in(standing)
-    examined = entered.findings.get(NODES_EXAMINED, case.nodes_examined)
+    examined = entered.findings.get(NODES_EXAMINED)
     result = CaseResult(
         case.name,
         State.INCOMPLETE,
@@ -46,7 +47,7 @@ def assess(
         caveat=next((slide.original.model.caveat for slide in corrected), None),
         history=history_of(changes, slides_by_key, basis),
         columns=case.columns,
-        nodes_examined=None if examined is None else int(examined),
+        nodes_examined=case.nodes_examined if examined is None else int(examined),
         overall_percent=entered.overall_percent,
         comment=entered.comment,
     )
@@ -58,12 +59,16 @@ def assess(
     live = live_sign_off(changes, basis)
     is_whole = result.state != State.INCOMPLETE
     action = live.action if live else None
-    if isinstance(action, SignOff) and (is_whole or action.not_evaluable or action.chosen):
+    if isinstance(action, SignOff) and (is_whole or action.signed):
         result = replace(result, state=State.SIGNED_OFF, sign_off=live)
-        return _as_signed(result, action, _by_role(corrected)[0])
+        return _as_signed(result, action, entered, _by_role(corrected)[0])
     result = replace(result, disputed=disputed(entered, case.findings, basis))
+    if verdict := standing_verdict(changes, slides_by_key):
+        result = with_verdict(result, verdict)
+        if result.state == State.TO_CONFIRM and not result.outcome.is_unconfirmed:
+            result = replace(result, state=State.UNREVIEWED)
     earlier = superseded_sign_off(changes, basis)
-    if is_whole and earlier and isinstance(earlier.action, SignOff):
+    if (is_whole or result.not_evaluable) and earlier and isinstance(earlier.action, SignOff):
         since = changes_since(earlier.action, result)
         return replace(result, state=State.OUTDATED, since_sign_off=since)
     if is_whole and standing and changes[-1].basis != basis:
@@ -152,7 +157,7 @@ def _with_findings(
     sources = {}
     for name in FINDINGS:
         value, source = case.findings.get(name), Source.MANIFEST
-        if name in entered:
+        if entered.get(name) is not None:
             value, source = entered[name], Source.TYPED
         if value is None and name not in case.problems:
             value, source = proposed.values.get(name), Source.PROPOSED
@@ -176,7 +181,9 @@ def _outcome(bed: BedEstimate, result: CaseResult) -> Outcome:
     )
 
 
-def _as_signed(result: CaseResult, sign_off: SignOff, slides: list[CorrectedSlide]) -> CaseResult:
+def _as_signed(
+    result: CaseResult, sign_off: SignOff, entered: Entered, slides: list[CorrectedSlide]
+) -> CaseResult:
     if signed := sign_off.signed:
         return replace(
             result,
@@ -185,20 +192,17 @@ def _as_signed(result: CaseResult, sign_off: SignOff, slides: list[CorrectedSlid
             bed_area_mm2=signed.bed_area_mm2,
             sources=signed.sources or result.sources,
         )
-    # Format 1 stored no numbers. What it signed did not depend on today's rule for detection.
-    if sign_off.no_tumour:
-        return replace(result, outcome=confirmed_clear(result.findings))
-    return replace(result, outcome=outcome_of(_pooled(slides, known_tumour=True), result.findings))
+    findings = result.findings | entered.findings  # in format 1, an emptied box was a blank
+    outcome = format_1.signed_outcome(sign_off, _pooled(slides, known_tumour=True), findings)
+    return replace(result, findings=findings, outcome=outcome)
 
 
 def _pooled(slides: list[CorrectedSlide], known_tumour: bool = False) -> BedEstimate:
     if not any(slide.area_mm2 for slide in slides):  # no bed was proposed on any of them
-        tissue = _pooled_as_drawn([CorrectedSlide.of(one.original.scored) for one in slides], False)
+        parts = BedParts.join(slide.tissue_parts for slide in slides)
+        tissue = estimate_bed(parts, slides[0].original.model.uncertainty, False)
         return replace(tissue, cellularity_percent=0.0, low_percent=0.0, tumour_detected=False)
-    return _pooled_as_drawn(slides_of_the_bed(slides), known_tumour)
-
-
-def _pooled_as_drawn(slides: list[CorrectedSlide], known_tumour: bool) -> BedEstimate:
+    slides = slides_of_the_bed(slides)
     parts = BedParts.join(slide.parts for slide in slides)
     detected = known_tumour or any(slide.holds_tumour for slide in slides)
     return estimate_bed(parts, slides[0].original.model.uncertainty, detected)

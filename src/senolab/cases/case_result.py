@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from senolab.cases.changes import Change, SignOff, gives_tumour
+from senolab.cases.changes import Change, SignedSlide, SignOff, marks_invasion
 from senolab.cases.outcome import Findings, Outcome, Source
 from senolab.cases.proposed_findings import Proposed
 from senolab.cases.wording import FLAG_WORDS, LABELS, in_words, value_text
@@ -64,6 +64,8 @@ class CaseResult:
     typed. `disputed` has the manifest's values that changed after others were typed in their
     place. `overall_percent` is the pathologist's own cellularity for the case.
 
+    A `verdict` is that of her last sign-off, which still holds though the case is open again.
+
     `reader` is whose numbers these are. With `is_unaided` they hold nothing of the model's, and
     with `is_blind` she had not seen its result either. A final result has the `readings` behind it.
     """
@@ -95,6 +97,8 @@ class CaseResult:
     readings: tuple["CaseResult", ...] = field(default=(), repr=False)
     final_by: FinalBy | None = None
     remark: str = ""
+    verdict: SignOff | None = field(default=None, repr=False)
+    before_verdict: "CaseResult | None" = field(default=None, repr=False)
 
     @property
     def signed_readings(self) -> list["CaseResult"]:
@@ -116,8 +120,14 @@ class CaseResult:
     @property
     def not_evaluable(self) -> str:
         """The reason, if the case was signed off as not evaluable."""
-        action = self.sign_off.action if self.sign_off else None
+        action = self.sign_off.action if self.sign_off else self.verdict
         return action.not_evaluable if isinstance(action, SignOff) else ""
+
+    @property
+    def signed_slides(self) -> dict[str, SignedSlide] | None:
+        """By their keys. Formats 1 and 2 stored none."""
+        action = self.sign_off.action if self.sign_off else None
+        return action.signed.slides if isinstance(action, SignOff) and action.signed else None
 
     @property
     def is_withheld(self) -> bool:
@@ -175,6 +185,8 @@ class CaseResult:
             )
         if self.outcome.note:
             notes.append(self.outcome.note if self.not_evaluable else in_words(self.outcome.note))
+        if self.verdict:
+            notes.append("The verdict of the last sign-off holds. Signing off can change it.")
         if self.state != State.SIGNED_OFF:
             notes += map(in_words, self.proposed.notes(self.findings, self.sources))
         if self.proposed.left_out:
@@ -183,7 +195,7 @@ class CaseResult:
         notes += [
             f"{entry.text}: this lies outside the bed, and does not count."
             for entry in self.history
-            if entry.is_outside_bed and gives_tumour(entry.change)
+            if entry.is_outside_bed and marks_invasion(entry.change)
         ]
         if self.bed_size_note:
             notes.append(self.bed_size_note)

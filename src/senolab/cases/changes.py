@@ -1,7 +1,7 @@
 """What a pathologist can do to a case, as typed values that the page sends and the log keeps."""
 
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Annotated, Literal, Self
 
 import msgspec
@@ -11,6 +11,8 @@ from msgspec import Meta, Struct
 from senolab.cases.outcome import Findings, Outcome, Source
 from senolab.cases.wording import LABELS, NODES_EXAMINED, value_text
 from senolab.errors import InputError
+from senolab.maps.painting import Kind, Stroke
+from senolab.maps.size import BedSize
 from senolab.maps.slide_map import Role
 from senolab.rcb.formula import FINDINGS, check_input
 from senolab.slides.shapes import Area, areal, enclosed
@@ -32,6 +34,7 @@ ROLE_WORDS = {
     Role.UNASSIGNED: "no role yet",
 }
 _Points = Annotated[list[tuple[float, float]], Meta(max_length=MAX_POINTS)]
+_Rings = Annotated[list[_Points], Meta(min_length=1, max_length=1000)]
 _Text = Annotated[str, Meta(max_length=2000)]
 _GridIndex = Annotated[int, Meta(ge=0, lt=1_000_000)]
 
@@ -45,29 +48,52 @@ class _Action(Struct, frozen=True, kw_only=True, tag_field="kind", omit_defaults
     request: Annotated[str, Meta(max_length=64)] = ""
 
 
-class OnSlide(_Action, frozen=True, kw_only=True):
-    """Something drawn on the scan whose key is `slide`: a `field` of the grid, or `points`.
+def even_odd(rings: list[list[tuple[float, float]]]) -> Area:
+    return areal(reduce(shapely.symmetric_difference, map(enclosed, rings)))
 
-    `field_px` is the size of that grid, which changes with the slide's µm/px. `rings` give an area
-    with holes or several parts, by the even-odd rule.
+
+class Outline(Struct, frozen=True, omit_defaults=True):
+    """Where one stroke lies on the scan whose key is `slide`. `at` is a called focus's centre."""
+
+    slide: str
+    wkt: str
+    at: tuple[int, int] = (0, 0)
+    in_situ_percent: float = 0
+    is_cut: bool = False
+
+
+class OnSlide(_Action, frozen=True, kw_only=True):
+    """Strokes on a scan, which the log keeps as `outlines`.
+
+    The page asks with a `field` of the grid, with `points`, or with `rings` by the even-odd rule.
+    Formats 1 and 2 kept those, and `field_px` as the size of the grid.
     """
 
     slide: str
+    outlines: list[Outline] | None = None
     field: tuple[_GridIndex, _GridIndex] | None = None
     field_px: Annotated[int, Meta(gt=0)] | None = None
     points: _Points | None = None
-    rings: Annotated[list[_Points], Meta(min_length=1, max_length=1000)] | None = None
+    rings: _Rings | None = None
 
     def area(self, field_px: int) -> Area:
-        """`field_px` is the grid of a field that has none recorded."""
+        """As it was asked for. `field_px` is the grid of a field that names none."""
         if self.field:
             return square(*self.field, self.field_px or field_px)
-        if self.rings:
-            return areal(reduce(shapely.symmetric_difference, map(enclosed, self.rings)))
-        return enclosed(self.points or [])
+        return even_odd(self.rings) if self.rings else enclosed(self.points or [])
 
-    def on_grid(self, field_px: int | None) -> Self:
-        return msgspec.structs.replace(self, field_px=field_px if self.field else None)
+    def with_outlines(self, outlines: list[Outline]) -> Self:
+        return msgspec.structs.replace(self, outlines=outlines, points=None, rings=None)
+
+    def stroke(self, outline: Outline, change: int) -> Stroke:
+        area, kind = areal(shapely.from_wkt(outline.wkt)), self.stroke_kind
+        percent = self.percent if isinstance(self, SetCellularity) else None
+        kind = Kind.CUT_FROM_BED if outline.is_cut else kind
+        return Stroke(area, kind, change, percent, outline.in_situ_percent, outline.at)
+
+    @property
+    def stroke_kind(self) -> Kind:
+        return Kind(str(self.__struct_config__.tag))
 
     @property
     def noun(self) -> str:
@@ -81,7 +107,9 @@ class SetCellularity(OnSlide, frozen=True, kw_only=True, tag="set"):
         check_input("cellularity_percent", self.percent)
 
     def __str__(self) -> str:
-        return f"Set a {self.noun} to {self.percent:g}%"
+        in_situ = round(self.outlines[0].in_situ_percent) if self.outlines else 0
+        text = f"Set a {self.noun} to {self.percent:g}%"
+        return f"{text} ({in_situ}% of that in situ)" if in_situ else text
 
 
 class Exclude(OnSlide, frozen=True, kw_only=True, tag="exclude"):
@@ -90,24 +118,47 @@ class Exclude(OnSlide, frozen=True, kw_only=True, tag="exclude"):
 
 
 class DrawBed(OnSlide, frozen=True, kw_only=True, tag="bed"):
-    """With `starts_afresh`, earlier corrections do not reach what it takes in. Format 1's did."""
+    """A moved corner is asked for as the bed that `was` on the page, and its new `rings`.
+
+    Only format 1 lacks `starts_afresh`, by which adding to the bed lifts an exclusion.
+    """
 
     mode: Literal["replace", "add", "remove"]
+    was: _Rings | None = None
     starts_afresh: bool = False
 
+    def with_outlines(self, outlines: list[Outline]) -> Self:
+        return msgspec.structs.replace(
+            super().with_outlines(outlines), was=None, starts_afresh=True
+        )
+
+    @property
+    def stroke_kind(self) -> Kind:
+        return Kind(self.mode)
+
     def __str__(self) -> str:
-        return "Moved a corner of the bed" if self.rings else _BED_MODES[self.mode]
+        is_corner = self.rings or len(self.outlines or ()) > 1
+        return "Moved a corner of the bed" if is_corner else _BED_MODES[self.mode]
 
 
 class CallFocus(OnSlide, frozen=True, kw_only=True, tag="call"):
-    """A verdict on the focus whose centre is `at`. Its outline is kept as `rings`."""
+    """A call on the focus whose centre is `at`, and `also` on others: a slide's number, x and y."""
 
     call: Literal["accept", "benign", "in_situ", "invasive"]
     at: tuple[int, int]
-    rings: list[list[tuple[float, float]]] | None = None  # ours, so past a drawing's limits
+    also: Annotated[list[tuple[int, int, int]], Meta(max_length=MAX_POINTS)] | None = None
+    rings: list[list[tuple[float, float]]] | None = None  # format 2's pass a drawing's limits
+
+    def with_outlines(self, outlines: list[Outline]) -> Self:
+        return msgspec.structs.replace(super().with_outlines(outlines), also=None, field=None)
+
+    @property
+    def stroke_kind(self) -> Kind:
+        return Kind(self.call)
 
     def __str__(self) -> str:
-        return _CALLS[self.call]
+        count = len(self.outlines or ())
+        return _CALLS[self.call].replace("a focus", f"{count:,} foci" if count > 1 else "a focus")
 
 
 class AcceptBed(_Action, frozen=True, kw_only=True, tag="accept-bed"):
@@ -171,6 +222,17 @@ class EnterFindings(_Action, frozen=True, kw_only=True, tag="findings"):
 
 
 @dataclass(frozen=True)
+class SignedSlide:
+    """`bed_wkt` is the area that counted. A slide with none has no cellularity."""
+
+    role: Role
+    bed_wkt: str
+    area_mm2: float
+    cellularity_percent: float | None
+    size: BedSize | None
+
+
+@dataclass(frozen=True)
 class Signed:
     """The numbers that were signed. They stand, however later versions would compute them."""
 
@@ -178,6 +240,7 @@ class Signed:
     outcome: Outcome
     bed_area_mm2: float | None
     sources: dict[str, Source] | None = None
+    slides: dict[str, SignedSlide] | None = None
 
 
 class SignOff(_Action, frozen=True, kw_only=True, tag="sign-off"):
@@ -194,6 +257,10 @@ class SignOff(_Action, frozen=True, kw_only=True, tag="sign-off"):
     blind: bool = False
     chosen: int | None = None
     reason: _Text = ""
+
+    @property
+    def has_verdict(self) -> bool:
+        return self.no_tumour or self.tumour_present or bool(self.not_evaluable)
 
     def __str__(self) -> str:
         if self.reason:
@@ -262,6 +329,23 @@ class Change:
             action.slide if isinstance(action, OnSlide | AcceptBed | SetRole | SetOverall) else ""
         )
 
+    @cached_property
+    def slides(self) -> set[str]:
+        """One action may have strokes on several."""
+        return {self.slide, *(outline.slide for outline in self._outlines)}
+
+    @property
+    def strokes_are_stored(self) -> bool:
+        return bool(self._outlines)
+
+    def strokes_on(self, slide: str) -> list[Stroke]:
+        assert isinstance(self.action, OnSlide)
+        return [self.action.stroke(one, self.id) for one in self._outlines if one.slide == slide]
+
+    @property
+    def _outlines(self) -> list[Outline]:
+        return (self.action.outlines or []) if isinstance(self.action, OnSlide) else []
+
     @property
     def detail(self) -> dict[str, object]:
         """The action as JSON, without its kind."""
@@ -284,10 +368,15 @@ def in_force(changes: list[Change]) -> list[Change]:
     return [c for c in changes if not isinstance(c.action, Undo | Redo) and c.id not in undone]
 
 
-def gives_tumour(change: Change) -> bool:
-    """Whether it is a cellularity above 0%, for a region, a slide or the case."""
-    return isinstance(change.action, SetCellularity | SetOverall) and bool(change.action.percent)
-
-
-def calls_in(changes: list[Change]) -> list[CallFocus]:
-    return [change.action for change in changes if isinstance(change.action, CallFocus)]
+def marks_invasion(change: Change) -> bool:
+    """Whether it confirms a focus, or gives a cellularity above 0% that is not all in situ."""
+    action = change.action
+    if isinstance(action, CallFocus):
+        return action.call in ("accept", "invasive")
+    if (
+        isinstance(action, SetCellularity)
+        and action.outlines
+        and action.outlines[0].in_situ_percent == 100
+    ):
+        return False
+    return isinstance(action, SetCellularity | SetOverall) and bool(action.percent)

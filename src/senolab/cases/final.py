@@ -41,8 +41,8 @@ def _settled(
             final_by=FinalBy.ADJUDICATION,
         )
     if not signed:
-        is_outdated = any(one.state == State.OUTDATED for one in readings)
-        if is_outdated and plain.state != State.INCOMPLETE:
+        outdated = [one for one in readings if one.state == State.OUTDATED]
+        if any(plain.state != State.INCOMPLETE or one.not_evaluable for one in outdated):
             return replace(plain, state=State.OUTDATED)
         return plain
     if withdrawn := [one for one in readings if one.was_signed and not one.sign_off]:

@@ -26,11 +26,11 @@ class _Numbered:
     format: int
 
 
-def check_format(found: int, path: Path) -> None:
-    if found > FORMAT:
+def check_format(found: int, path: Path, newest: int = FORMAT) -> None:
+    if found > newest:
         raise NewerFormat(
             f"{path} has format {found}, from a newer senolab; this one reads up to format "
-            f"{FORMAT}. Upgrade senolab."
+            f"{newest}. Upgrade senolab."
         )
 
 

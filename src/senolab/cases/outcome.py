@@ -103,12 +103,16 @@ def outcome_of(
     return replace(result, burden=burden, least_burden=None, note=burden.note)
 
 
-def confirmed_clear(findings: Findings) -> Outcome:
-    """The outcome once a pathologist has confirmed that the bed holds no invasive tumour."""
-    bed = BedEstimate(0.0, 0.0, 0.0, False)
+def confirmed_clear(findings: Findings, in_situ: BedEstimate | None = None) -> Outcome:
+    """A pathologist has confirmed that the bed holds no invasive tumour, only any `in_situ`."""
     note = "Confirmed: no residual invasive tumour in the bed."
+    result = Outcome(BedEstimate(0.0, 0.0, 0.0, False), confirmed_clear=True)
+    if in_situ and in_situ.tumour_detected:
+        note += " Residual in situ carcinoma is present."
+        result = replace(result, bed=in_situ, is_in_situ_alone=True)
     try:
         burden = residual_cancer_burden(cellularity_percent=0, **findings)
     except InputError as error:
-        return Outcome(bed, note=f"{note} {error}", confirmed_clear=True)
-    return Outcome(bed, burden, (burden.rcb_class,), f"{note} {burden.note}".strip(), True)
+        return replace(result, note=f"{note} {error}")
+    note = f"{note} {burden.note}".strip()
+    return replace(result, burden=burden, possible_classes=(burden.rcb_class,), note=note)

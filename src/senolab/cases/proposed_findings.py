@@ -3,20 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-import shapely
-
 from senolab.cases.corrected_slide import CorrectedSlide
 from senolab.cases.outcome import Findings, Source
-from senolab.maps.bed_size import BedSize, measure_bed
 from senolab.maps.fields import has_classes
-from senolab.maps.foci import INVASIVE_SHARE
 from senolab.maps.pooling import BedEstimate
-from senolab.maps.proposal import EDGE_MM
+from senolab.maps.size import BedSize, largest
 from senolab.maps.slide_map import BedOrigin
-from senolab.slides.shapes import Area, areal
 
-_OVERLAP_PX = 2
-"""A proposed bed's corners are rounded to whole pixels."""
 _MOST_IN_SITU_PERCENT = 99
 """With invasion found, the proposal must not round to a complete response."""
 _UNSEEN_BED = 3
@@ -92,7 +85,7 @@ def propose_findings(
         return Proposed()
     values: dict[str, float] = {}
     tumours = [slide for slide in beds if slide.holds_tumour]
-    invasive = [slide for slide in tumours if not _is_in_situ_alone(slide)]
+    invasive = [slide for slide in tumours if not slide.is_in_situ_alone]
     if size := _size_of(invasive or tumours):
         values |= {"bed_length_mm": size.length_mm, "bed_width_mm": size.width_mm}
     if tumours and bed.in_situ_percent is not None:
@@ -101,7 +94,8 @@ def propose_findings(
     deposits = [place for slide in nodes for place in slide.standing_places]
     if largest_mm := max((place.diameter_mm for place in deposits), default=0):
         values["largest_metastasis_mm"] = largest_mm
-    strays = sum(_unseen_places(slide) for slide in beds if slide.origin != BedOrigin.TISSUE)
+    outside = [one.standing_places for one in beds if one.origin != BedOrigin.TISSUE]
+    strays = sum(place.confidence < 1 for places in outside for place in places)
     counted = slides_of_the_bed(beds)
     left_out = tuple(slide.original.slide.name for slide in beds if slide not in counted)
     is_in_situ_alone = bool(tumours and not invasive)
@@ -113,71 +107,25 @@ def propose_findings(
 
 def slides_of_the_bed(beds: Sequence[CorrectedSlide]) -> list[CorrectedSlide]:
     """The bed holds the invasive carcinoma. A proposal without any would thin its cellularity."""
-    if not any(slide.holds_tumour and not _is_in_situ_alone(slide) for slide in beds):
+    if not any(slide.holds_tumour and not slide.is_in_situ_alone for slide in beds):
         return list(beds)
     return [slide for slide in beds if not _is_left_out(slide)]
 
 
 def _is_left_out(slide: CorrectedSlide) -> bool:
-    if not slide.original.tissue or slide.is_bed_edited or slide.bed.is_empty:
+    """A bed that she has drawn or added to is kept."""
+    if (
+        slide.origin != BedOrigin.PROPOSED
+        or not slide.painting.added.is_empty
+        or slide.bed.is_empty
+    ):
         return False
-    return _is_in_situ_alone(slide) or not (slide.holds_tumour or slide.is_bed_accepted)
-
-
-def _unseen_places(slide: CorrectedSlide) -> int:
-    called = {call.at for call, _ in slide.latest_calls}
-    return sum((place.x_px, place.y_px) not in called for place in slide.standing_places)
-
-
-def _is_in_situ_alone(slide: CorrectedSlide) -> bool:
-    proposal = slide.original.proposal
-    if proposal is None and slide.calls:  # an outlined bed, whose every focus she called in situ
-        carcinoma = slide.parts.percent * slide.parts.area_mm2
-        return bool(carcinoma.any() and (slide.parts.in_situ_percent[carcinoma > 0] > 99.9).all())
-    was_set = any(region.percent for region in slide.regions)
-    if proposal is None or not proposal.is_in_situ_alone or was_set:
-        return False
-    # She may have drawn the bed elsewhere, around tumour that the model missed.
-    least_percent = 100 * (1 - INVASIVE_SHARE)
-    return not slide.is_bed_edited or slide.parts.pooled_in_situ_percent > least_percent
+    return slide.is_in_situ_alone or not (slide.holds_tumour or slide.is_bed_accepted)
 
 
 def _size_of(slides: Sequence[CorrectedSlide]) -> BedSize | None:
-    """The largest of any one piece. Slides keep no record of how they lay in the specimen."""
-    if not slides or any(slide.origin == BedOrigin.TISSUE for slide in slides):
+    """Slides keep no record of how they lay in the specimen."""
+    sizes = [slide.size for slide in slides if slide.size]
+    if not sizes or any(slide.origin == BedOrigin.TISSUE for slide in slides):
         return None
-    size = max(map(slide_bed_size, slides), key=lambda size: size.product_mm2)
-    return size if len(slides) == 1 else size.at_least()
-
-
-def slide_bed_size(slide: CorrectedSlide) -> BedSize:
-    original = slide.original
-    if original.proposal and not slide.is_bed_edited:
-        return original.proposal.size
-    parts = _separate_beds(slide)
-    goes_on = len(parts) > 1 or _may_go_on(slide)
-    sizes = [measure_bed(part, original.slide.mpp, goes_on) for part in parts]
-    return max(sizes, key=lambda size: size.product_mm2)
-
-
-def _separate_beds(slide: CorrectedSlide) -> list[Area]:
-    """Parts that only a cleft in the tissue keeps apart are one bed, as they are in a proposal."""
-    parts, tissue = shapely.get_parts(slide.bed), slide.original.tissue
-    if len(parts) < 2 or not (tissue and tissue.pieces):
-        return list(parts)
-    owners = shapely.STRtree(tissue.pieces).nearest(shapely.point_on_surface(parts))
-    beds = []
-    for number in set(owners.tolist()):
-        own = shapely.union_all(parts[owners == number])
-        clefts = (own.convex_hull - tissue.pieces[number]).buffer(_OVERLAP_PX)
-        beds += [areal(joined & own) for joined in shapely.get_parts(own | clefts)]
-    return [bed for bed in beds if not bed.is_empty]
-
-
-def _may_go_on(slide: CorrectedSlide) -> bool:
-    """A drawn bed is judged as a proposed one, where the tissue around it has been scored."""
-    tissue = slide.original.tissue
-    if tissue is None or slide.standing_places:
-        return True
-    with_margin = slide.bed.convex_hull.buffer(EDGE_MM * 1000 / tissue.slide.mpp)
-    return not shapely.covers(tissue.pieces or [tissue.bed], with_margin).any()
+    return largest(sizes)

@@ -13,7 +13,7 @@ import msgspec
 import numpy as np
 
 from senolab.cases.changes import Action, Change
-from senolab.cases.formats import FORMAT, check_format
+from senolab.cases.formats import check_format
 from senolab.cases.readers import UNNAMED, USUAL_THRESHOLD, Reader, Roster, name_key
 from senolab.cases.typed_text import with_clean_text
 from senolab.errors import InputError
@@ -22,6 +22,8 @@ from senolab.store.files import NO_LOCKS, locked, replacing_scratch
 from senolab.store.overwriting import touch_shared
 
 REVIEWS = "reviews.sqlite"
+FORMAT = 3
+"""The log's own. Format 3 adds no table, but keeps each stroke as an outline."""
 _WAIT_S = 15
 _RESTORE = "Restore it from a backup."
 _CLOSE = (
@@ -136,6 +138,9 @@ class ReviewLog:
     def set_threshold(self, threshold: float) -> None:
         self._insert("INSERT INTO thresholds VALUES (NULL, ?, ?)", threshold, time_now())
 
+    def is_of_older_format(self) -> bool:
+        return any(number < FORMAT for (number,) in self._select("PRAGMA user_version"))
+
     def sign_off_times(self) -> set[str]:
         rows = self._select("SELECT time FROM changes WHERE kind = 'sign-off'")
         return {time for (time,) in rows}
@@ -220,7 +225,7 @@ class ReviewLog:
                 f"it is empty or cut short, as a failed copy leaves it. {_RESTORE} Remove it only "
                 "if nothing was reviewed."
             )
-        check_format(number, self.path)
+        check_format(number, self.path, FORMAT)
         return number
 
     @contextmanager

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec import structs
 
+from senolab.cases import format_2
 from senolab.cases.assessment import assess
 from senolab.cases.case_result import CaseResult, State
 from senolab.cases.changes import (
@@ -19,6 +20,7 @@ from senolab.cases.changes import (
     DrawBed,
     EnterFindings,
     OnSlide,
+    Outline,
     Redo,
     SetOverall,
     SetRole,
@@ -27,18 +29,18 @@ from senolab.cases.changes import (
     in_force,
 )
 from senolab.cases.corrected_slide import CorrectedSlide
+from senolab.cases.outlines import called_outlines, drawn_outlines
 from senolab.cases.readers import ADJUDICATION, PLAIN_READER, Reader
-from senolab.cases.requests import Conflict, check_call, check_drawing, read_action, read_sender
+from senolab.cases.requests import Conflict, read_action, read_sender
 from senolab.cases.results_folder import Case, Run
 from senolab.cases.review_log import ReviewLog, time_now
 from senolab.cases.reviewed_slide import BlindSlide, ReviewedSlide
-from senolab.cases.signing import adjudication, sign_off
+from senolab.cases.signing import adjudication, sign_off, signed_slides
 from senolab.cases.standing import next_to_redo
 from senolab.cases.stored_case import StoredCase, read_stored_case
 from senolab.errors import InputError
 from senolab.maps.slide_map import Role
 from senolab.slides.reader import Slide
-from senolab.slides.shapes import rings_of
 
 
 class ReviewedCase:
@@ -142,16 +144,13 @@ class ReviewedCase:
         kept_as = None
         try:
             self._result([*self.changes, change])  # a change that cannot be applied is not kept
-            if slide and isinstance(action, CallFocus):
-                after = slide.corrected([*self.standing, change])
-                check_call(action.call, slide.survey(after.role).focus_at(action.at), after)
             if (kept_as := self._log.add(change, now.revision)) is None:
                 raise Conflict
         finally:
             if kept_as != change.id:  # another change has, or will have, this one's id
                 self._last = None
-                if slide:
-                    slide.forget_steps()
+                for one in self.slides.values():
+                    one.forget_steps()
         self.changes = [*self.changes, replace(change, id=kept_as)]
 
     def _checked(self, action: Action, now: CaseResult) -> Action:
@@ -167,7 +166,10 @@ class ReviewedCase:
         if not isinstance(action, SignOff):
             return action
         is_adjudication = self.reader.name == ADJUDICATION
-        return adjudication(now, action) if is_adjudication else sign_off(now, action)
+        slides = signed_slides(
+            {one.key: one.corrected(self.standing) for one in self.slides.values()}
+        )
+        return (adjudication if is_adjudication else sign_off)(now, action, slides)
 
     def _checked_on(self, slide: ReviewedSlide, action: Action) -> Action:
         corrected = slide.corrected(self.standing)
@@ -178,21 +180,30 @@ class ReviewedCase:
         if self.reader.is_blind and not isinstance(action, DrawBed | SetOverall):
             raise InputError("A blind reading has no map to correct. Give your own cellularity.")
         if isinstance(action, CallFocus):
-            survey = slide.survey(corrected.role)
-            area = survey.area_of(survey.focus_at(action.at))
-            rings = [ring.round(1).tolist() for ring in rings_of(area)]
-            return structs.replace(action, rings=rings, field=None, points=None)
+            return action.with_outlines(self._called(slide, action))
         if isinstance(action, OnSlide):
-            action = action.on_grid(slide.original.field_px)
-            check_drawing(action, corrected)
-        if isinstance(action, DrawBed):
-            return structs.replace(action, starts_afresh=True)
+            action = structs.replace(action, field_px=None)
+            return action.with_outlines(drawn_outlines(action, corrected))
         if isinstance(action, AcceptBed):
             return structs.replace(action, bed_key=corrected.bed_key)
         has_bed = corrected.role == Role.BED and not corrected.bed.is_empty
         if isinstance(action, SetOverall) and action.percent is not None and not has_bed:
             raise InputError("This slide has no tumour bed to average over. Draw one first.")
         return action
+
+    def _called(self, first: ReviewedSlide, action: CallFocus) -> list[Outline]:
+        centres = {first: [action.at]}
+        for number, x, y in action.also or ():
+            if number not in self.slides:
+                raise InputError("This case has no such slide. Reload the page.")
+            centres.setdefault(self.slides[number], []).append((x, y))
+        return [
+            outline
+            for slide, own in centres.items()
+            for outline in called_outlines(
+                slide.key, slide.corrected(self.standing), own, action.call
+            )
+        ]
 
     def _result(self, changes: list[Change]) -> CaseResult:
         standing = in_force(changes)
@@ -209,6 +220,8 @@ class ReviewedCase:
             alone = [slide.uncorrected(slides[slide.key].role) for slide in self.slides.values()]
             result = assess(self.case, slides, alone, self.failures, changes, self.basis)
         result = replace(result, reader=self.reader.name, readings=tuple(self._readings))
+        if changes and changes[-1].basis == self.basis:
+            result = replace(result, remark=format_2.what_moved(self.run.folder, result))
         if self._readings and result.state in (State.UNREVIEWED, State.TO_CONFIRM):
             return replace(result, state=State.TO_ADJUDICATE)
         return result

@@ -1,51 +1,48 @@
 """What a sign-off would store, and why it cannot be made. The dialog and the log both ask here."""
 
-from dataclasses import replace
+import math
+from collections.abc import Mapping
 
 from msgspec import structs
 
 from senolab.cases.case_result import CaseResult
-from senolab.cases.changes import Signed, SignOff
-from senolab.cases.outcome import Outcome, Source, confirmed_clear, outcome_of
+from senolab.cases.changes import Signed, SignedSlide, SignOff
+from senolab.cases.corrected_slide import CorrectedSlide
+from senolab.cases.outcome import Outcome
+from senolab.cases.verdict import with_verdict
 from senolab.cases.wording import LABELS, in_words, reader_label, value_text
 from senolab.errors import InputError
+from senolab.maps.slide_map import Role
 from senolab.rcb.formula import FINDINGS, residual_cancer_burden
 
-_OF_THE_BED = ("bed_length_mm", "bed_width_mm", "in_situ_percent")
+
+def signed_slides(slides: Mapping[str, CorrectedSlide]) -> dict[str, SignedSlide]:
+    return {
+        key: SignedSlide(
+            slide.role,
+            slide.counted.wkt,
+            slide.area_mm2,
+            slide.mean_percent if slide.area_mm2 and math.isfinite(slide.mean_percent) else None,
+            slide.size if slide.role == Role.BED else None,
+        )
+        for key, slide in slides.items()
+        if slide.role.is_counted
+    }
 
 
-def without_overruled(now: CaseResult, asked: SignOff) -> CaseResult:
-    """Where she finds no tumour, the size that the model proposed for it is not signed."""
-    if not asked.no_tumour or now.proposed.is_in_situ_alone:
-        return now
-    dropped = [name for name in _OF_THE_BED if now.sources.get(name) == Source.PROPOSED]
-    sources = {name: source for name, source in now.sources.items() if name not in dropped}
-    return replace(now, findings=now.findings | dict.fromkeys(dropped), sources=sources)
-
-
-def outcome_to_sign(now: CaseResult, asked: SignOff) -> Outcome:
-    if asked.not_evaluable:
-        return Outcome(note=f"Not evaluable: {asked.not_evaluable}")
-    if now.problems:
-        return Outcome()
-    if asked.no_tumour:
-        return confirmed_clear(now.findings)
-    if asked.tumour_present and now.outcome.bed and now.outcome.is_unconfirmed:
-        return outcome_of(replace(now.outcome.bed, tumour_detected=True), now.findings)
-    return now.outcome
-
-
-def sign_off(now: CaseResult, asked: SignOff) -> SignOff:
+def sign_off(now: CaseResult, asked: SignOff, slides: dict[str, SignedSlide]) -> SignOff:
     """The sign-off with its numbers. Raises where the case is not ready for it."""
     if asked.no_tumour + asked.tumour_present + bool(asked.not_evaluable) > 1:
         raise InputError("Choose one: tumour is present, there is none, or it is not evaluable.")
     if asked.not_evaluable.isspace():
         raise InputError("Say why the case is not evaluable.")
-    now = without_overruled(now, asked)
-    outcome = outcome_to_sign(now, asked)
+    if now.verdict and not asked.has_verdict:
+        asked = structs.replace(now.verdict, request=asked.request)
+    now = with_verdict(now, asked)
+    outcome = now.outcome
     if not asked.not_evaluable:
         _check(now, asked, outcome)
-    signed = Signed(now.findings, outcome, now.bed_area_mm2, now.sources)
+    signed = Signed(now.findings, outcome, now.bed_area_mm2, now.sources, slides)
     return SignOff(
         request=asked.request,
         no_tumour=asked.no_tumour,
@@ -57,14 +54,14 @@ def sign_off(now: CaseResult, asked: SignOff) -> SignOff:
     )
 
 
-def adjudication(now: CaseResult, asked: SignOff) -> SignOff:
+def adjudication(now: CaseResult, asked: SignOff, slides: dict[str, SignedSlide]) -> SignOff:
     """The adjudicator's sign-off: of the reading that she has `chosen`, or else of her own."""
     if not now.readings:
         raise InputError("No reader has signed this case, so there is nothing to adjudicate.")
     if not (reason := asked.reason.strip()):
         raise InputError("Say why this is the final result.")
     if asked.chosen is None:
-        return structs.replace(sign_off(now, asked), reason=reason)
+        return structs.replace(sign_off(now, asked, slides), reason=reason)
     for reading in now.readings:
         if reading.sign_off and reading.sign_off.id == asked.chosen:
             return SignOff(
@@ -72,7 +69,11 @@ def adjudication(now: CaseResult, asked: SignOff) -> SignOff:
                 not_evaluable=reading.not_evaluable,
                 result=f"{reading.rcb_text}, as read by {reader_label(reading.reader)}",
                 signed=Signed(
-                    reading.findings, reading.outcome, reading.bed_area_mm2, reading.sources
+                    reading.findings,
+                    reading.outcome,
+                    reading.bed_area_mm2,
+                    reading.sources,
+                    reading.signed_slides,
                 ),
                 blind=now.is_blind,
                 chosen=asked.chosen,
@@ -114,13 +115,14 @@ def _check(now: CaseResult, asked: SignOff, outcome: Outcome) -> None:
 
 def changes_since(earlier: SignOff, now: CaseResult) -> tuple[str, ...]:
     """How the case differs from what was signed."""
-    found, findings = [], without_overruled(now, earlier).findings
+    found, findings = [], now.findings
     for name in FINDINGS if earlier.signed else ():
         assert earlier.signed
         then, value = earlier.signed.findings.get(name), findings[name]
         if then != value:
             texts = value_text(name, then), value_text(name, value)
             found.append(f"{LABELS[name].capitalize()}: signed as {texts[0]}, now {texts[1]}.")
-    if earlier.result != str(now.outcome) and earlier.chosen is None:
-        found.append(f"Signed as {earlier.result}; now {now.outcome}.")
+    result = "not evaluable" if now.not_evaluable else str(now.outcome)
+    if earlier.result != result and earlier.chosen is None:
+        found.append(f"Signed as {earlier.result}; now {result}.")
     return tuple(found)

@@ -12,6 +12,7 @@ from senolab.cases.changes import (
     Undo,
     in_force,
 )
+from senolab.cases.format_1 import has_manifest_changed
 from senolab.cases.outcome import Findings
 
 
@@ -45,9 +46,8 @@ def disputed(entered: Entered, manifest: dict[str, float], basis: str) -> dict[s
     for name, change in entered.by_change.items():
         assert isinstance(change.action, EnterFindings)
         listed, then = manifest.get(name), change.action.manifest
-        # Format 1 kept no record of the manifest, only of whether anything has changed.
-        is_new = change.basis != basis if then is None else then.get(name) != listed
-        if is_new and listed is not None and listed != entered.findings[name]:
+        is_new = has_manifest_changed(change, basis) if then is None else then.get(name) != listed
+        if is_new and listed is not None and entered.findings[name] not in (listed, None):
             found[name] = listed
     return found
 

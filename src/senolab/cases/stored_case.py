@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from senolab.cases import format_1
 from senolab.cases.results_folder import Case, Identity, Run, SlideEntry
 from senolab.cases.stored_map import read_slide_map
 from senolab.errors import InputError
@@ -30,9 +31,8 @@ def read_stored_case(run: Run, case: Case) -> StoredCase:
             cause = _without_folders(str(error), run, entry)
             stored.failures.append(cause if entry.name in cause else f"{entry.name}: {cause}")
             continue
-        # Format 1 stored no identity. It numbered a scan's rows in their order.
         scans = [earlier.slide.fingerprint for earlier in stored.maps.values()]
-        by_order = Identity(number=scans.count(original.slide.fingerprint))
+        by_order = format_1.identity(original.slide.fingerprint, scans, original.field_px)
         stored.identities[number] = entry.identity if entry.identity.scan else by_order
         stored.maps[number] = original
     return stored

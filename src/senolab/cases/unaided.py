@@ -9,11 +9,11 @@ import shapely
 
 from senolab.cases.corrected_slide import CorrectedSlide
 from senolab.features.stains import REFERENCE
-from senolab.maps.fields import RECORD, amounts_of
+from senolab.maps.amounts import BedFields
+from senolab.maps.fields import RECORD
 from senolab.maps.pooling import BedEstimate, BedParts
 from senolab.maps.slide_map import BedOrigin, ModelFacts, Role, SlideMap
 from senolab.models.uncertainty import Uncertainty
-from senolab.slides.shapes import Area
 
 _NO_MODEL = ModelFacts("", "", math.inf, None, Uncertainty(0, 0, 0))
 
@@ -39,16 +39,19 @@ def without_model(scored: SlideMap) -> SlideMap:
 class UnaidedSlide(CorrectedSlide):
     """A bed with no fields. Its cellularity is her `overall_percent`, and unknown without one."""
 
-    @classmethod
-    def with_bed(cls, bare: SlideMap, bed: Area) -> "UnaidedSlide":
-        origin = BedOrigin.NODE if bare.role == Role.NODE else BedOrigin.OUTLINE
-        return cls(bare, bed, origin, bare.fields, amounts_of(bare.fields), shapely.Polygon())
+    @property
+    def origin(self) -> BedOrigin:
+        return BedOrigin.NODE if self.role == Role.NODE else BedOrigin.OUTLINE
+
+    @cached_property
+    def _bed_fields(self) -> BedFields:
+        return BedFields(self.bed, self.original.fields)
 
     @cached_property
     def parts(self) -> BedParts:
         area_mm2 = self.bed.area * (self.original.slide.mpp / 1000) ** 2
         percent = math.nan if self.overall_percent is None else self.overall_percent
-        return BedParts.of_regions([area_mm2], [percent])
+        return BedParts.certain([area_mm2], [percent])
 
 
 def own_estimate(beds: list[CorrectedSlide], case_percent: float | None) -> BedEstimate | None:

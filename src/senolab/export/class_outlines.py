@@ -8,7 +8,7 @@ import shapely
 from contourpy import FillType, contour_generator
 from PIL import ImageColor
 
-from senolab.maps.class_grid import ClassGrid
+from senolab.maps.cells import ClassGrid
 from senolab.maps.slide_map import SlideMap
 from senolab.models.scores import CLASS_COLOURS, CLASS_NAMES, Layer, apart
 from senolab.slides.shapes import Area, areal
@@ -19,9 +19,8 @@ _BLOCK_CELLS = 256
 """A larger sheet of tumour is cut into blocks, which keeps each polygon quick to clip and draw."""
 
 
-def class_polygons(fields: np.ndarray, field_px: int, within: Area) -> dict[Layer, np.ndarray]:
+def class_polygons(grid: ClassGrid, within: Area) -> dict[Layer, np.ndarray]:
     """A cell goes to its largest class, if a good part of it is epithelium."""
-    grid = ClassGrid.of(fields, field_px)
     shares = apart(grid.percent)
     largest = np.where(shares.sum(axis=0) >= _LEAST_SHARE, shares.argmax(axis=0), -1)
     within = areal(within & shapely.box(*grid.box_px))
@@ -55,8 +54,8 @@ def _clipped(polygons: np.ndarray, within: Area) -> np.ndarray:
 
 
 def write_class_outlines(path: Path, result: SlideMap) -> None:
-    features = []
-    for layer, polygons in class_polygons(result.fields, result.field_px, result.bed).items():
+    features, grid = [], ClassGrid.of(result.fields, result.field_px)
+    for layer, polygons in class_polygons(grid, result.bed).items():
         kind = {"name": CLASS_NAMES[layer], "color": ImageColor.getrgb(CLASS_COLOURS[layer])}
         properties = {"objectType": "detection", "classification": kind}
         features += [

@@ -11,7 +11,7 @@ from senolab.export.class_outlines import class_polygons
 from senolab.export.slide_findings import SlideFindings
 from senolab.export.synoptic import status_text
 from senolab.models.scores import CLASS_COLOURS
-from senolab.slides.shapes import Area
+from senolab.slides.shapes import Area, areal, united
 from senolab.slides.tiling import tile
 from senolab.store.files import write_json
 
@@ -36,12 +36,13 @@ def _annotations(found: SlideFindings) -> Iterator[Feature]:
     yield _feature(
         found.area, "annotation", found.measurements | of_case, (found.area_name, _BED), name
     )
-    for region in found.slide.regions:
+    for region in found.slide.painting.regions:
         measurements = {"area_mm2": region.area.area * pixel_mm2}
         kind = "Excluded", _EXCLUDED
         if region.percent is not None:
             measurements["cellularity_percent"], kind = region.percent, ("Corrected", _CORRECTED)
-        name = f"{region.change} ({region.change.author})"
+        change = found.slide.changes[region.stroke.change]
+        name = f"{change} ({change.author})"
         yield _feature(region.area, "annotation", measurements, kind, name)
     for place in found.deposits:
         measurements = {"diameter_mm": place.diameter_mm, "confidence": place.confidence}
@@ -51,10 +52,9 @@ def _annotations(found: SlideFindings) -> Iterator[Feature]:
 
 
 def _class_regions(found: SlideFindings) -> Iterator[Feature]:
-    """The model's classes, except where a correction speaks for the tissue."""
     slide = found.slide
     pixel_mm2 = (slide.original.slide.mpp / 1000) ** 2
-    polygons = class_polygons(slide.fields, slide.original.field_px, slide.uncovered)
+    polygons = class_polygons(slide.classes(), slide.counted)
     for layer, name in found.classes.items():
         for part in polygons[layer]:
             measurements = {"area_mm2": part.area * pixel_mm2}
@@ -68,9 +68,10 @@ def _fields(found: SlideFindings) -> Iterator[Feature]:
     modelled = {
         (c, r): percent for c, r, percent in slide.amounts[["column", "row", "percent"]].tolist()
     }
-    parts: list[tuple[Area, float | None]] = [(slide.uncovered, None)]
+    uncovered = areal(slide.bed - united([region.area for region in slide.regions]))
+    parts: list[tuple[Area, float | None]] = [(uncovered, None)]
     parts += [(one.area, one.percent) for one in slide.regions if one.percent is not None]
-    overall_percent = 0.0 if found.is_cleared else slide.overall_percent
+    overall_percent = 0.0 if found.is_emptied else slide.overall_percent
     if overall_percent is not None:
         parts = [(area, overall_percent) for area, _ in parts]
     for area, set_percent in parts:

@@ -1,11 +1,15 @@
 """One slide of a reviewed case, as the exports that draw on slides see it."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import shapely
+
 from senolab.cases.case_result import CaseResult
+from senolab.cases.changes import SignedSlide
 from senolab.cases.corrected_slide import CorrectedSlide
 from senolab.cases.results_folder import SlideEntry, safe_name
 from senolab.cases.reviewed_case import ReviewedCase
@@ -15,7 +19,7 @@ from senolab.maps.foci import Place
 from senolab.maps.slide_map import BedOrigin, Role
 from senolab.models.scores import CLASS_NAMES, Layer
 from senolab.rcb.formula import HIGHEST
-from senolab.slides.shapes import Area, areal, united
+from senolab.slides.shapes import Area, areal
 
 
 def file_stem(entry: SlideEntry) -> str:
@@ -28,6 +32,7 @@ class SlideFindings:
     entry: SlideEntry
     slide: CorrectedSlide
     result: CaseResult
+    signed: SignedSlide | None
 
     @property
     def status(self) -> str:
@@ -48,6 +53,11 @@ class SlideFindings:
         return self.result.clears(self.slide.role)
 
     @property
+    def is_emptied(self) -> bool:
+        """Cleared, with no in situ carcinoma signed either."""
+        return self.is_cleared and (self.is_node or not self.result.outcome.is_in_situ_alone)
+
+    @property
     def area_name(self) -> str:
         if self.result.is_unaided and self.slide.bed.is_empty:
             return "Slide"
@@ -62,8 +72,7 @@ class SlideFindings:
         """The bed, or the tissue, less what was excluded. An unaided reader may have drawn none."""
         if self.result.is_unaided and self.slide.bed.is_empty:
             return self.slide.original.slide.area
-        excluded = [region.area for region in self.slide.regions if region.percent is None]
-        return areal(self.slide.bed - united(excluded)) if excluded else self.slide.bed
+        return areal(shapely.from_wkt(self.signed.bed_wkt)) if self.signed else self.slide.counted
 
     @property
     def classes(self) -> dict[Layer, str]:
@@ -82,13 +91,17 @@ class SlideFindings:
     @property
     def measurements(self) -> dict[str, float]:
         """Of this slide alone."""
-        area_mm2 = self.slide.area_mm2
+        area_mm2 = self.signed.area_mm2 if self.signed else self.slide.area_mm2
         if self.result.is_unaided and not area_mm2:
             return {}
         if self.is_node or self.result.is_withheld or not area_mm2:
             return {"area_mm2": area_mm2}
-        percent = 0.0 if self.is_cleared else self.slide.mean_percent
-        return {"area_mm2": area_mm2, "cellularity_percent": percent}
+        percent = self.signed.cellularity_percent if self.signed else self.slide.mean_percent
+        percent = 0.0 if self.is_emptied else percent
+        return {
+            "area_mm2": area_mm2,
+            "cellularity_percent": math.nan if percent is None else percent,
+        }
 
     @property
     def case_measurements(self) -> dict[str, float]:
@@ -103,4 +116,5 @@ class SlideFindings:
 def slide_findings(case: ReviewedCase, result: CaseResult) -> Iterator[SlideFindings]:
     for number, slide in case.corrected().items():
         if slide.original.role.is_counted:
-            yield SlideFindings(case.case.slides[number], slide, result)
+            signed = (result.signed_slides or {}).get(case.slides[number].key)
+            yield SlideFindings(case.case.slides[number], slide, result, signed)

@@ -25,7 +25,7 @@ _AUDIT = (
     *("undone", "on_earlier_results", "detail"),
 )
 _IDS = ("case", "reader", "author", "signed_by", "final_reader")
-_DRAWINGS = ("points", "rings")
+_DRAWINGS = ("points", "rings", "outlines")
 _NARROWEST, _WIDEST = 10, 60
 
 
@@ -49,6 +49,8 @@ def _audit_rows(results: list[CaseResult]) -> Iterator[Row]:
         change = entry.change
         # A drawing's points could overflow a cell.
         detail = {key: value for key, value in change.detail.items() if key not in _DRAWINGS}
+        if isinstance(signed := detail.get("signed"), dict):
+            signed.pop("slides", None)
         yield {
             "case": change.case,
             "change": change.id,

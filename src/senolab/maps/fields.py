@@ -1,7 +1,5 @@
 """A slide's table of fields: a structured array with a record for each."""
 
-import zlib
-
 import numpy as np
 from numpy.lib.recfunctions import repack_fields
 
@@ -52,7 +50,7 @@ def unscored_fields(tiling: Tiling, dtype: np.dtype = RECORD) -> np.ndarray:
     for name in _SCORES:
         fields[name] = np.nan
     for index in tiling.pieces:
-        fields["part"][index] = zlib.crc32(np.asarray(tiling.inside(index)).tobytes())
+        fields["part"][index] = tiling.part(index)
     return fields
 
 

@@ -1,48 +1,74 @@
 """Foci: cells of tumour that lie close together, and how far each can be believed."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import shapely
 from scipy import ndimage
+from scipy.cluster.hierarchy import DisjointSet
 
-from senolab.maps.bed_size import Line, longest_line
-from senolab.maps.class_grid import ClassGrid
+from senolab.maps.cells import CALL_CODES, ClassGrid, Window, as_called
 from senolab.maps.detection import CONVINCING, LEAST_CLEARANCE, clearance, evidence
 from senolab.maps.fields import amounts_of, has_classes, most_suspicious
+from senolab.maps.painting import Kind, Region, Stroke
+from senolab.maps.size import Line, longest_line
 from senolab.models.scores import Layer
 from senolab.models.uncertainty import Uncertainty
-from senolab.slides.shapes import Area, outline_of
+from senolab.slides.shapes import Area, areal, outline_of, united
 
 _CELLS = 8
-_MARKED_PERCENT = 20
+_MARKED_PERCENT, _SPECK_PERCENT = 20, 10
+OFFERED_MM2 = 0.0015
+"""A focus with this much tumour is always offered in review. It is 64 µm a side, at 37%."""
 MARGIN_UM = 100
 """Half the gap that parts two foci."""
-_PLAIN_MM2 = 0.02
+_PLAIN_MM2, _RIM_SHARE = 0.02, 0.2
 INVASIVE_SHARE, _INVASIVE_MM2 = 0.25, 0.15
 
 
 @dataclass(frozen=True, eq=False)
 class Footprint:
-    """The cells that a focus has to itself: its own, and half the gap to any other focus."""
+    """The `cells` that a focus has to itself: its `marked` ones, and half the gap to any other.
 
+    `layers` has the percent of each of those cells that each `Layer` fills.
+    """
+
+    window: Window
     cells: np.ndarray
-    corner_px: np.ndarray
-    cell_px: float
+    marked: np.ndarray
+    layers: np.ndarray
 
+    def to_px(self, cells_xy: np.ndarray) -> np.ndarray:
+        return cells_xy * self.window.cell_px + self.window.corner_px
+
+    @cached_property
     def outline(self) -> Area:
-        return shapely.transform(
-            outline_of(self.cells), lambda xy: self.corner_px + xy * self.cell_px
-        )
+        return shapely.transform(outline_of(self.cells), self.to_px)
+
+    def hull(self) -> shapely.Polygon:
+        """The corners of each row's first and last cell are all that it needs."""
+        rows = np.flatnonzero(self.marked.any(axis=1))
+        marked = self.marked[rows]
+        ends = marked.argmax(axis=1), marked.shape[1] - marked[:, ::-1].argmax(axis=1)
+        corners = [np.column_stack([x, y]) for x in ends for y in (rows, rows + 1)]
+        return shapely.linestrings(self.to_px(np.concatenate(corners))).convex_hull
+
+    def areas_mm2(self, mpp: float) -> tuple[float, float, float]:
+        """Of the carcinoma, of its invasive part, and of its uncertain part."""
+        sums = self.layers.sum(axis=2, dtype=np.uint32).sum(axis=1)
+        invasive, in_situ, _, uncertain = (sums * (self.window.cell_px * mpp / 1000) ** 2).tolist()
+        return (invasive + in_situ) / 100, invasive / 100, min(uncertain, invasive + in_situ) / 100
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Focus:
-    """Areas are of the tumour itself, without the scar in its `hull`.
+    """Areas are of the tumour itself, without the scar in its `hull`. One that is gone has none.
 
-    A focus that a pathologist has confirmed is convincing, whatever the model's `evidence`.
+    The model's has a `footprint`, and one that a pathologist set has the area that she `drew`.
+    A focus that she has confirmed is convincing, whatever the model's `evidence`.
     A field that stands in for a focus has no extent: its hull measures no tumour.
     """
 
@@ -50,20 +76,31 @@ class Focus:
     centre_px: tuple[int, int]
     area_mm2: float
     invasive_mm2: float
-    sure_mm2: float
+    uncertain_mm2: float
     evidence: float
-    footprint: Footprint | None = field(default=None, compare=False)
+    footprint: Footprint | None = None
+    drew: Area | None = None
     is_confirmed: bool = False
     has_extent: bool = True
 
     @property
     def outline(self) -> Area:
-        return self.footprint.outline() if self.footprint else self.hull
+        return self.footprint.outline if self.footprint else self.drew or self.hull
+
+    def meets(self, area: Area) -> bool:
+        if self.footprint is None:
+            return bool(self.outline.intersects(area))
+        box, inside = self.footprint.window.inside(area)
+        return bool((self.footprint.marked[box] & inside).any())
 
     @property
     def is_invasive(self) -> bool:
         """The map gives most ducts a little invasion, which alone must not make them the bed."""
         return self.invasive_mm2 >= min(INVASIVE_SHARE * self.area_mm2, _INVASIVE_MM2)
+
+    @property
+    def is_uncertain(self) -> bool:
+        return self.uncertain_mm2 > self.area_mm2 / 2
 
     @property
     def is_convincing(self) -> bool:
@@ -72,7 +109,8 @@ class Focus:
     @property
     def confidence(self) -> float:
         """From 0 to 1, and over a half if it is convincing. It ranks, and is no probability."""
-        strength = self.evidence + self.is_convincing * self.sure_mm2 / _PLAIN_MM2
+        sure_mm2 = self.area_mm2 - self.uncertain_mm2 / 2
+        strength = self.evidence + self.is_convincing * sure_mm2 / _PLAIN_MM2
         return strength / (strength + CONVINCING)
 
 
@@ -117,43 +155,139 @@ def find_foci(
     if not len(fields):
         return []
     amounts, grid = _amounts(fields, any_kind), ClassGrid.of(fields, field_px, _CELLS)
-    tumour = grid.percent[: Layer.UNCERTAIN if any_kind else Layer.BENIGN].sum(0, dtype=np.uint8)
-    sure = tumour if any_kind else tumour - np.minimum(tumour, grid.percent[Layer.UNCERTAIN]) // 2
+    if any_kind:
+        grid.percent[Layer.INVASIVE] += grid.percent[Layer.BENIGN]
+    tumour = grid.percent[Layer.INVASIVE] + grid.percent[Layer.IN_SITU]
     field_evidence = grid.spread(fields, evidence(amounts, uncertainty).astype(np.float32))
     marked = grid.spread(fields, clearance(amounts["percent"], uncertainty) > LEAST_CLEARANCE)
     # Tumour that lies thinly over a whole field is marked where it is thickest.
     marked &= (tumour > 0) & (tumour >= np.minimum(_MARKED_PERCENT, grid.field_peaks(tumour)))
     link = 2 * round(MARGIN_UM / (grid.cell_px * mpp)) + 1
-    labels = ndimage.label(ndimage.maximum_filter(marked, link))[0]
-    to_mm2, foci = (grid.cell_px * mpp / 1000) ** 2 / 100, []
-    for box, near in _by_piece(labels, marked, grid.numbered(pieces)):
-        cells, own = near & marked[box], tumour[box] * near
-        smooth = ndimage.uniform_filter(own.astype(np.float32), link, mode="constant") * cells
-        corner = np.array([box[1].start, box[0].start])
-        centre = corner + np.unravel_index(smooth.argmax(), smooth.shape)[::-1] + 0.5
-        x, y = grid.to_px(centre).round().astype(int).tolist()
-        foci.append(
-            Focus(
-                shapely.multipoints(grid.to_px(corner + _row_ends(cells))).convex_hull,
-                (x, y),
-                float(own.sum() * to_mm2),
-                float(grid.percent[Layer.INVASIVE][box][near].sum() * to_mm2),
-                float(sure[box][near].sum() * to_mm2),
-                float(field_evidence[box][cells].max()),
-                Footprint(near, grid.to_px(corner), grid.cell_px),
-            )
-        )
+    near_marked = ndimage.maximum_filter(marked, link)
+    specks = _specks(tumour * ~near_marked, grid.cell_px * mpp)
+    marked |= specks
+    labels = ndimage.label(near_marked)[0]
+    pieces_at, foci = grid.numbered(pieces), []
+    found = list(_by_piece(labels, marked & ~specks, pieces_at))
+    if specks.any():
+        labels = ndimage.label(ndimage.maximum_filter(specks, link) & ~near_marked)[0]
+        found += _by_piece(labels, specks, pieces_at)
+    for box, near in found:
+        if not (cells := near & marked[box]).any():
+            continue
+        smooth = ndimage.uniform_filter(tumour[box] * near, link, np.float32, "constant") * cells
+        left, top = grid.to_px(np.array([box[1].start, box[0].start])).tolist()
+        window = Window((left, top), grid.cell_px, near.shape)
+        own = Footprint(window, near, cells, grid.percent[:, box[0], box[1]] * near)
+        centre = np.array(np.unravel_index(smooth.argmax(), smooth.shape)[::-1]) + 0.5
+        x, y = own.to_px(centre).round().astype(int).tolist()
+        strength = float(field_evidence[box][cells].max())
+        foci.append(Focus(own.hull(), (x, y), *own.areas_mm2(mpp), strength, own))
     return sorted(foci, key=lambda focus: -focus.confidence)
 
 
-def marked_foci(area: Area, mpp: float) -> list[Focus]:
-    """Invasive tumour that a pathologist has drawn herself, without the slivers of cutting."""
-    foci = []
-    for part in (part for part in shapely.get_parts(area) if part.area >= 1):
-        mm2, point = part.area * (mpp / 1000) ** 2, part.representative_point()
-        centre = round(point.x), round(point.y)
-        foci.append(Focus(part.convex_hull, centre, mm2, mm2, mm2, 0, is_confirmed=True))
-    return foci
+def _specks(tumour: np.ndarray, cell_um: float) -> np.ndarray:
+    """Small and dense clumps, which hardly move the mean of their fields."""
+    filled = tumour >= _SPECK_PERCENT
+    if not filled.any():
+        return filled
+    labels = ndimage.label(filled)[0][filled]
+    areas_mm2 = np.bincount(labels, tumour[filled]) * (cell_um / 1000) ** 2 / 100
+    filled[filled] = areas_mm2[labels] >= OFFERED_MM2
+    return filled
+
+
+def stand_in(record: np.void, field_px: int, mpp: float) -> Focus:
+    """A field with a trace of tumour, to be looked at where there is no focus."""
+    left, top = int(record["column"]) * field_px, int(record["row"]) * field_px
+    whole, layers = np.ones((1, 1), bool), np.zeros((len(Layer), 1, 1), np.uint8)
+    layers[Layer.INVASIVE] = np.ceil(record["raw_percent"])
+    own = Footprint(Window((left, top), field_px, (1, 1)), whole, whole, layers)
+    centre = left + field_px // 2, top + field_px // 2
+    return Focus(own.hull(), centre, *own.areas_mm2(mpp), 0, own, has_extent=False)
+
+
+def painted_focus(focus: Focus, calls: Sequence[Stroke], gone: Sequence[Area], mpp: float) -> Focus:
+    """The model's focus under these calls, without what is `gone`: at 0%, excluded or cut."""
+    assert focus.footprint
+    was = focus.footprint
+    codes = was.window.call_codes(calls)
+    kept = ~was.window.mask(gone) & (codes != CALL_CODES[Kind.BENIGN])
+    now = replace(was, marked=was.marked & kept, layers=as_called(was.layers, codes) * kept)
+    if not now.marked.any():
+        return replace(focus, area_mm2=0, invasive_mm2=0, evidence=0)
+    area_mm2, invasive_mm2, uncertain_mm2 = now.areas_mm2(mpp)
+    # The model draws a focus wider than a hand does, so a thin rim of it may be left.
+    is_rim = area_mm2 < min(_RIM_SHARE * focus.area_mm2, _PLAIN_MM2)
+    return replace(
+        focus,
+        hull=now.hull(),
+        area_mm2=area_mm2,
+        invasive_mm2=invasive_mm2,
+        uncertain_mm2=uncertain_mm2,
+        evidence=0 if is_rim else focus.evidence,
+        is_confirmed=not is_rim and bool((now.marked & (codes > 0)).any()),
+    )
+
+
+def drawn_foci(region: Region, pieces: Sequence[Area], mpp: float) -> Iterator[Focus]:
+    """The tumour that a pathologist has set, as a focus on each piece of tissue that it meets."""
+    for part in shapely.get_parts(region.area):
+        met = [piece for piece in pieces if piece.intersects(part)]
+        for piece in met or [part]:
+            tissue = areal(part & piece)
+            if tissue.area >= 1:
+                mm2 = tissue.area * (mpp / 1000) ** 2 * (region.percent or 0) / 100
+                point = tissue.representative_point()
+                yield Focus(
+                    tissue.convex_hull,
+                    (round(point.x), round(point.y)),
+                    *(mm2, mm2 * (1 - region.in_situ_percent / 100), 0, 0),
+                    drew=areal(part - united([other for other in met if other is not piece])),
+                    is_confirmed=bool(mm2),
+                )
+
+
+def grouped(foci: Sequence[Focus], mpp: float, is_node: bool) -> list[list[Focus]]:
+    """What she has drawn is one focus with any that it mostly covers, or mostly lies on.
+
+    A node's deposit is measured with the scar in it, so there it is enough that they touch.
+    """
+    drawn = [number for number, focus in enumerate(foci) if focus.drew]
+    if not drawn:
+        return [[focus] for focus in foci]
+    tree, pairs = shapely.STRtree([focus.hull for focus in foci]), DisjointSet(range(len(foci)))
+    for number in drawn:
+        own = foci[number]
+        reach = own.outline.buffer(MARGIN_UM / mpp, quad_segs=2)
+        for index in tree.query(reach, "intersects").tolist():
+            other = foci[index]
+            if bool(other.area_mm2) != bool(own.area_mm2):
+                is_one = not other.drew and shapely.contains_xy(own.outline, *other.centre_px)
+            else:
+                overlap = (reach & other.hull).area / min(own.outline.area, other.hull.area)
+                is_one = (is_node or (not other.drew and overlap > 0.5)) and other.meets(reach)
+            if is_one:
+                pairs.merge(number, index)
+    return [[foci[number] for number in group] for group in sorted(map(sorted, pairs.subsets()))]
+
+
+def joined(group: Sequence[Focus]) -> Focus:
+    """A group as one focus, known by the centre of its first."""
+    if len(group) == 1:
+        return group[0]
+    left = [focus for focus in group if focus.area_mm2] or group
+    measured = [focus for focus in left if focus.has_extent] or left
+    return Focus(
+        shapely.GeometryCollection([focus.hull for focus in measured]).convex_hull,
+        group[0].centre_px,
+        sum(focus.area_mm2 for focus in left),
+        sum(focus.invasive_mm2 for focus in left),
+        sum(focus.uncertain_mm2 for focus in left),
+        max(focus.evidence for focus in left),
+        is_confirmed=any(focus.is_confirmed for focus in left),
+        has_extent=measured[0].has_extent,
+    )
 
 
 def _by_piece(
@@ -191,12 +325,3 @@ def _amounts(fields: np.ndarray, any_kind: bool) -> np.ndarray:
         )
         amounts["uncertain_percent"] = 0
     return amounts
-
-
-def _row_ends(cells: np.ndarray) -> np.ndarray:
-    """The corners of each row's first and last cell, which are all that a hull needs."""
-    rows = np.flatnonzero(cells.any(axis=1))
-    starts, ends = cells[rows].argmax(axis=1), cells.shape[1] - cells[rows, ::-1].argmax(axis=1)
-    return np.concatenate(
-        [np.column_stack([x, y]) for x in (starts, ends) for y in (rows, rows + 1)]
-    )

@@ -1,10 +1,11 @@
 """From fields, and from regions that a pathologist has set, to a bed's numbers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from senolab.maps.detection import sure_percent
 from senolab.maps.fields import CLASS_COLUMNS, has_classes
@@ -83,10 +84,12 @@ class BedParts:
         )
 
     @classmethod
-    def of_regions(cls, areas_mm2: Sequence[float], percents: Sequence[float]) -> Self:
-        """What a pathologist has set is certain, and counts as invasive."""
-        percent, zeros = np.array(percents, float), np.zeros(len(percents))
-        return cls(np.array(areas_mm2, float), percent, percent, percent, zeros, zeros, zeros == 0)
+    def certain(
+        cls, areas_mm2: ArrayLike, percent: ArrayLike, in_situ: ArrayLike = 0, benign: ArrayLike = 0
+    ) -> Self:
+        """What a pathologist has set has no interval."""
+        areas, percent, in_situ, benign = np.broadcast_arrays(areas_mm2, percent, in_situ, benign)
+        return cls(areas, percent, percent, percent, in_situ, benign, np.ones(len(areas), bool))
 
     @classmethod
     def join(cls, several: Iterable[Self]) -> Self:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import shapely
 
-from senolab.maps.bed_size import BedSize, measure_bed
 from senolab.maps.detection import CONVINCING
 from senolab.maps.foci import Focus
+from senolab.maps.size import BedSize, largest, measure_bed
 from senolab.slides.shapes import Area, areal
 
 _NEAR_MM = 0.4
@@ -18,6 +18,8 @@ _SPECK_MM2 = 0.01
 """Less tumour than this may be stray cells or a false alarm, so it joins only from nearby."""
 EDGE_MM = 0.1
 _SMOOTHING = 0.003
+_ROUNDING_PX = 2
+"""A proposed bed's corners are rounded to whole pixels."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ def propose_bed(foci: Sequence[Focus], pieces: Sequence[Area], mpp: float) -> Pr
     for number, own in by_piece.items():
         if not any(focus.is_convincing for focus in own):
             continue
-        piece, hull = pieces[number], _hull_of(own, mm_px)
+        piece, hull = pieces[number], _with_drawn(own, mm_px)
         hull = hull.simplify(_SMOOTHING * hull.length**0.5 * mm_px**0.5)
         bed = areal(shapely.set_precision(areal(hull & piece), 1))
         beds.append(hull if bed.is_empty else bed)
@@ -54,9 +56,18 @@ def propose_bed(foci: Sequence[Focus], pieces: Sequence[Area], mpp: float) -> Pr
         sizes.append(measure_bed(beds[-1], mpp, bool(goes_on)))
     if not beds:
         return None
-    size = max(sizes, key=lambda size: size.product_mm2)
-    size = size if len(beds) == 1 else size.at_least()
-    return Proposal(areal(shapely.union_all(beds)).wkt, size, is_in_situ_alone)
+    return Proposal(areal(shapely.union_all(beds)).wkt, largest(sizes), is_in_situ_alone)
+
+
+def _with_drawn(foci: list[Focus], mm_px: float) -> shapely.Polygon:
+    """Tumour that she sets within a bed leaves that bed as it is."""
+    found = [focus for focus in foci if not focus.drew]
+    if not any(focus.is_convincing for focus in found):
+        return _hull_of(foci, mm_px)
+    hull = _hull_of(found, mm_px)
+    rounded = hull.buffer(_ROUNDING_PX)
+    beyond = [focus for focus in foci if focus.drew and not rounded.covers(focus.hull)]
+    return _hull_of(found + beyond, mm_px) if beyond else hull
 
 
 def _hull_of(foci: list[Focus], mm_px: float) -> shapely.Polygon:
@@ -64,7 +75,7 @@ def _hull_of(foci: list[Focus], mm_px: float) -> shapely.Polygon:
 
     A doubtful one joins only if it lies close to the result.
     """
-    found = sorted((one for one in foci if one.evidence > CONVINCING), key=lambda x: -x.sure_mm2)
+    found = sorted((one for one in foci if one.evidence > CONVINCING), key=lambda x: -x.area_mm2)
     seeds = found[:1] + [one for one in foci if one.is_confirmed]
     hull, waiting = _joined(seeds[0].hull, seeds[1:]), found[1:]
     while waiting:
@@ -78,8 +89,22 @@ def _hull_of(foci: list[Focus], mm_px: float) -> shapely.Polygon:
 
 
 def _reach_mm(focus: Focus) -> float:
-    return _NEAR_MM if focus.sure_mm2 < _SPECK_MM2 else focus.sure_mm2 / _MM2_A_MM
+    return _NEAR_MM if focus.area_mm2 < _SPECK_MM2 else focus.area_mm2 / _MM2_A_MM
 
 
 def _joined(hull: shapely.Polygon, foci: list[Focus]) -> shapely.Polygon:
     return shapely.GeometryCollection([hull, *(focus.hull for focus in foci)]).convex_hull
+
+
+def separate_beds(bed: Area, pieces: Sequence[Area]) -> list[Area]:
+    """Parts that only a cleft in the tissue keeps apart are one bed, as they are in a proposal."""
+    parts = shapely.get_parts(bed)
+    if len(parts) < 2 or not pieces:
+        return list(parts)
+    owners = shapely.STRtree(pieces).nearest(shapely.point_on_surface(parts))
+    beds = []
+    for number in set(owners.tolist()):
+        own = shapely.union_all(parts[owners == number])
+        clefts = (own.convex_hull - pieces[number]).buffer(_ROUNDING_PX)
+        beds += [areal(joined & own) for joined in shapely.get_parts(own | clefts)]
+    return beds

@@ -43,7 +43,10 @@ _figures: WeakKeyDictionary[CorrectedSlide, _Figure] = WeakKeyDictionary()
 
 
 def class_meaning(outcome: Outcome) -> str:
-    return CLASS_MEANINGS[outcome.burden.rcb_class] if outcome.burden else ""
+    if outcome.burden is None:
+        return ""
+    meaning = CLASS_MEANINGS[outcome.burden.rcb_class]
+    return f"{meaning}, with residual in situ carcinoma" if outcome.is_in_situ_alone else meaning
 
 
 def signer_text(reading: CaseResult) -> str:
@@ -73,7 +76,9 @@ def input_rows(result: CaseResult, outcome: Outcome) -> list[tuple[str, str, str
 def _cellularity_source(result: CaseResult, outcome: Outcome) -> str:
     if outcome.bed is None:
         return ""
-    if outcome.confirmed_clear or result.overall_percent is not None:
+    if (
+        outcome.confirmed_clear and not outcome.is_in_situ_alone
+    ) or result.overall_percent is not None:
         return _SOURCES[Source.TYPED]
     if result.is_unaided:
         return "the mean of the slides' own values, by area"

@@ -17,7 +17,7 @@ from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 from PIL import Image
 
 from senolab.cases.corrected_slide import CorrectedSlide
-from senolab.maps.class_grid import ClassGrid
+from senolab.maps.cells import ClassGrid
 from senolab.maps.slide_map import SlideMap
 from senolab.report.field_map import LEGEND, class_picture
 from senolab.report.page import CELLULARITY_COLOURS, new_figure, plain
@@ -173,7 +173,7 @@ def heat_drawing(slide: CorrectedSlide) -> dict[str, Any]:
         "places": slide.standing_places[:PLACES_SHOWN],
         "regions": [
             (path(r.area), _PLAIN_FILLS.get(r.percent) or colours[round(r.percent or 0)])
-            for r in slide.regions
+            for r in slide.painting.regions
         ],
         "bar": _scale_bar(view, facts.mpp),
     }

@@ -5,6 +5,8 @@ import threading
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+import shapely
 from cachetools import LRUCache, cachedmethod
 
 from senolab.cases.case_result import CaseResult
@@ -13,8 +15,6 @@ from senolab.cases.review_log import ReviewLog
 from senolab.cases.reviewed_case import ReviewedCase
 from senolab.errors import InputError, name_some
 from senolab.export.cases_table import case_rows, check_sign_offs, write_rows
-from senolab.maps.class_grid import ClassGrid
-from senolab.maps.slide_map import SlideMap
 from senolab.models.method import Runtime
 from senolab.report.case_report import case_report, index_page
 from senolab.review import pictures, reading_views, slide_views, views
@@ -48,8 +48,6 @@ class Desk:
         # A slide that drops out is not closed, since another thread may still be reading it.
         self._zoomed: LRUCache[tuple[str, int], ZoomedSlide] = LRUCache(_OPEN_SLIDES)
         self._zoom_turn = threading.Lock()
-        self._grids: LRUCache[SlideMap, ClassGrid] = LRUCache(_OPEN_SLIDES)
-        self._grid_turn = threading.Lock()
         self._turn = threading.RLock()
         self._warning = ""
 
@@ -125,16 +123,25 @@ class Desk:
             case = self._case_with(case_id, place)
             if case.result().is_model_hidden:
                 return {"foci": []}
-            survey = case.model_slides[place].survey(case.corrected()[place].role)
-        return {"foci": slide_views.foci(place, survey)}  # slow, so corrections do not wait for it
+            slide = case.in_view()[place]
+        _ = slide.survey.foci  # slow at first, so corrections do not wait for it
+        with self._turn:
+            return {"foci": slide_views.foci(place, slide)}
 
-    def layers(self, case_id: str, place: int, names: list[str]) -> tuple[bytes, Box]:
-        """A picture of these classes, and where it lies on the slide."""
+    def layers(
+        self, case_id: str, place: int, names: list[str], box_px: list[float] | None = None
+    ) -> tuple[bytes, Box]:
+        """A picture of these classes after review, in a box or whole, and where it lies."""
         with self._turn:
             case = self._case_with(case_id, place)
             _refuse_if_hidden(case.result())
-            scored = case.stored.maps[place].scored
-        grid = self._grid(scored)
+            slide = case.in_view()[place]
+        size_px, grid = slide.original.slide.size_px, slide.survey.grid
+        whole = shapely.total_bounds(
+            [shapely.box(*grid.box_px), *(r.area for r in slide.painting.regions)]
+        )
+        left, top, right, bottom = np.clip(box_px or whole, 0, np.tile(size_px, 2) - 1)
+        grid = grid.part((left, top, max(left, right), max(top, bottom))).painted(slide.painting)
         return pictures.layers(grid, names), grid.box_px
 
     def thumbnail(self, case_id: str, place: int) -> bytes:
@@ -231,10 +238,6 @@ class Desk:
         with self._turn:
             case = self._case_with(case_id, place)
         return case.open_slide(place, self._elsewhere)
-
-    @cachedmethod(lambda self: self._grids, lock=lambda self: self._grid_turn)
-    def _grid(self, scored: SlideMap) -> ClassGrid:
-        return ClassGrid.of(scored.fields, scored.field_px)
 
     def _case_with(self, case_id: str, place: int) -> ReviewedCase:
         case = self._own(case_id)

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from senolab.errors import InputError
-from senolab.maps.class_grid import ClassGrid
+from senolab.maps.cells import ClassGrid
 from senolab.models.scores import CLASS_COLOURS, Layer, apart
 from senolab.slides.reader import Slide
 

@@ -1,6 +1,7 @@
 """What each address of the review server answers."""
 
 import json
+import re
 from pathlib import Path
 
 from starlette.applications import Starlette
@@ -76,7 +77,10 @@ def build_app(desk: Desk, token: str) -> Starlette:
 
     def layers(request: Request) -> Response:
         names = request.query_params.get("show", "").split(",")
-        png, box_px = desk.layers(**request.path_params, names=names)
+        box = [float(edge) for edge in re.findall(r"\d{1,9}", request.query_params.get("box", ""))]
+        png, box_px = desk.layers(
+            **request.path_params, names=names, box_px=box if len(box) == 4 else None
+        )
         return Response(png, headers={"X-Box": json.dumps(box_px)}, media_type="image/png")
 
     def thumbnail(request: Request) -> Response:

@@ -7,15 +7,15 @@ import numpy as np
 import shapely
 
 from senolab.cases.corrected_slide import CorrectedSlide
-from senolab.cases.survey import Survey
 from senolab.cases.unaided import UnaidedSlide
 from senolab.maps.fields import has_classes, most_suspicious
-from senolab.maps.foci import Place
+from senolab.maps.foci import Place, joined
+from senolab.maps.painting import CALLS
 from senolab.maps.pooling import format_percent
 from senolab.maps.slide_map import BedOrigin, Role
 from senolab.models.scores import FLAGS
 from senolab.report.case_report import amount_text
-from senolab.slides.shapes import Area, rings_of
+from senolab.slides.shapes import Area, areal, rings_of
 
 Json = dict[str, object]
 _TOUR_FIELDS = 500
@@ -32,7 +32,7 @@ def slide(place: int, corrected: CorrectedSlide) -> Json:
 
 def fields(corrected: CorrectedSlide) -> Json:
     """The model's own values, which change only with the bed. A field not yet scored has -1."""
-    records = corrected.model_fields
+    records = corrected.fields
     percents = {
         name: np.nan_to_num(records[name], nan=-1).tolist()
         for name in ("percent", "low_percent", "high_percent")
@@ -46,24 +46,34 @@ def fields(corrected: CorrectedSlide) -> Json:
     return {**grid, **percents, "flags": meanings, "key": _fields_key(corrected)}
 
 
-def foci(place: int, survey: Survey) -> list[Json]:
-    """`doubt` is 1 at the threshold of detection, and falls to 0 on either side."""
+def foci(place: int, slide: CorrectedSlide) -> list[Json]:
+    """`doubt` is 1 at the threshold of detection, falls to 0 on either side, and is 1 more for a
+    focus that the model marks as uncertain. It is the model's own, so no call reorders the foci.
+    """
     found: list[Json] = []
-    for focus in survey.shown:
-        kind = "invasive" if focus.is_invasive else "in situ"
-        if survey.map.role == Role.NODE:
+    for group in slide.groups:
+        own = [slide.survey.offered.get(focus.centre_px) for focus in group if not focus.drew]
+        first = next(filter(None, own), None)
+        if first is None and not any(focus.drew for focus in group):
+            continue
+        focus = joined(group)
+        is_hers = any(one.drew for one in group)
+        judged = focus if is_hers or first is None else first
+        kind = "invasive" if judged.is_invasive else "in situ"
+        if slide.role == Role.NODE:
             kind = "deposit"
-        elif not has_classes(survey.map.fields):
+        elif not slide.has_classes:
             kind = "tumour"
         found.append(
             {
                 "place": place,
                 "at": focus.centre_px,
                 "rings": rings(focus.hull),
-                "diameter_mm": Place.of(focus, survey.map.slide.mpp).diameter_mm,
+                "diameter_mm": Place.of(focus, slide.original.slide.mpp).diameter_mm,
                 "kind": kind,
-                "counts": focus.is_convincing,
-                "doubt": 1 - 2 * abs(focus.confidence - 0.5),
+                "counts": judged.is_convincing,
+                "is_hers": is_hers,
+                "doubt": 1 - 2 * abs(first.confidence - 0.5) + first.is_uncertain if first else 0,
             }
         )
     return found
@@ -82,22 +92,27 @@ def marks(slide: CorrectedSlide) -> Json:
     """The bed, and what was drawn and called on it."""
     return {
         "bed": rings(slide.bed),
+        "cut": rings(areal(slide.painting.cut & slide.uncut_bed)),
         "regions": [
-            {"rings": rings(region.area), "percent": region.percent, "by": region.change.author}
-            for region in slide.regions
+            {
+                "rings": rings(region.area),
+                "percent": region.percent,
+                "by": slide.changes[region.stroke.change].author,
+            }
+            for region in slide.painting.regions
         ],
         "calls": [
-            {"at": call.at, "call": call.call, "rings": rings(call.area(slide.original.field_px))}
-            for call, _ in slide.latest_calls
+            {"at": call.at, "call": call.kind, "rings": rings(call.area)} for call in slide.calls
         ],
     }
 
 
 def _slide(slide: CorrectedSlide) -> Json:
     original, facts = slide.original, slide.original.slide
-    is_recounted = np.abs(slide.amounts["percent"] - slide.model_fields["percent"]) > 0
+    is_recounted = np.abs(slide.amounts["percent"] - slide.fields["percent"]) > 0
     recounted = np.flatnonzero(is_recounted)
-    size = original.proposal.size if original.proposal and not slide.is_bed_edited else None
+    has_bed = slide.role == Role.BED and slide.origin != BedOrigin.TISSUE
+    size, strokes = slide.size if has_bed else None, slide.painting.strokes
     return {
         "label": _label(slide),
         "name": facts.name,
@@ -118,13 +133,15 @@ def _slide(slide: CorrectedSlide) -> Json:
         "bed_size": size and str(size),
         "bed_lines": [size.length_line, size.width_line] if size else [],
         "was_bed_proposed": original.origin == BedOrigin.PROPOSED,
-        "is_bed_edited": slide.is_bed_edited,
+        "is_bed_edited": slide.painting.edits_bed,
+        "strokes": [(stroke.change, stroke.area.bounds) for stroke in strokes if stroke.area],
+        "foci_key": [stroke.change for stroke in strokes if stroke.kind not in CALLS],
         "is_bed_accepted": slide.is_bed_accepted,
         "overall_percent": slide.overall_percent,
         "remainders": dict(
             zip(recounted.tolist(), slide.amounts["percent"][recounted].tolist(), strict=True)
         ),
-        "tours": _tours(slide.model_fields),
+        "tours": _tours(slide.fields),
     }
 
 
@@ -136,7 +153,7 @@ def _label(slide: CorrectedSlide) -> str:
 
 def _fields_key(slide: CorrectedSlide) -> str:
     names = ("column", "row", "part", "percent")
-    return " ".join(str(zlib.crc32(slide.model_fields[name].tobytes())) for name in names)
+    return " ".join(str(zlib.crc32(slide.fields[name].tobytes())) for name in names)
 
 
 def _tours(records: np.ndarray) -> dict[str, list[int]]:

@@ -9,8 +9,9 @@ from senolab.cases.changes import OnSlide, SignOff
 from senolab.cases.outcome import Outcome
 from senolab.cases.results_folder import safe_name
 from senolab.cases.reviewed_case import ReviewedCase
-from senolab.cases.signing import outcome_to_sign, sign_off, without_overruled
+from senolab.cases.signing import sign_off
 from senolab.cases.standing import next_to_redo, next_to_undo
+from senolab.cases.verdict import with_verdict
 from senolab.cases.wording import LABELS, NODES_EXAMINED, in_words
 from senolab.errors import InputError
 from senolab.maps.slide_map import Role
@@ -34,7 +35,8 @@ def case(file: ReviewedCase) -> Json:
     result = file.result()
     signed, places = result.sign_off, {slide.key: place for place, slide in file.slides.items()}
     to_undo, to_redo = signed or next_to_undo(file.changes), next_to_redo(file.changes)
-    needs_verdict = result.outcome.is_unconfirmed or result.findings["in_situ_percent"] == 100
+    plain = result.before_verdict or result
+    needs_verdict = plain.outcome.is_unconfirmed or plain.findings["in_situ_percent"] == 100
     return _headline(result) | {
         "revision": result.revision,
         "basis": file.basis,
@@ -53,11 +55,14 @@ def case(file: ReviewedCase) -> Json:
         "bed_area_mm2": result.bed_area_mm2,
         "can_sign": not result.problems,
         "needs_verdict": needs_verdict,
+        "verdict": _verdict(result.verdict),
         "is_unaided": result.is_unaided,
         "is_blind": result.is_blind,
         "is_model_hidden": result.is_model_hidden,
         "signing": {
-            "tumour": _signing(result, SignOff(tumour_present=needs_verdict)),
+            "tumour": _signing(
+                result, SignOff(tumour_present=needs_verdict or bool(result.verdict))
+            ),
             "no_tumour": _signing(
                 result, SignOff(no_tumour=True), _warning_against_no_tumour(file, result)
             ),
@@ -85,11 +90,23 @@ def _slides(file: ReviewedCase) -> list[Json]:
     return found
 
 
+def _verdict(verdict: SignOff | None) -> str | None:
+    if verdict is None:
+        return None
+    return (
+        "not_evaluable" if verdict.not_evaluable else "no_tumour" if verdict.no_tumour else "tumour"
+    )
+
+
 def _warning_against_no_tumour(file: ReviewedCase, result: CaseResult) -> str:
     beds = [slide for slide in file.corrected().values() if slide.role == Role.BED]
-    calls = {call.call for slide in beds for call, _ in slide.latest_calls}
-    is_accepted = "accept" in calls and not result.proposed.is_in_situ_alone
-    if is_accepted or "invasive" in calls or any(r.percent for bed in beds for r in bed.regions):
+    is_marked = any(
+        any(call.marks_tumour for call in bed.calls) or any(one.percent for one in bed.regions)
+        for bed in beds
+    )
+    if result.findings["in_situ_percent"] == 100:
+        return ""
+    if is_marked:
         return "This overrules the invasive tumour that you marked on the slides."
     if result.overall_percent or any(slide.overall_percent for slide in beds):
         return "This overrules the cellularity that you entered."
@@ -98,10 +115,10 @@ def _warning_against_no_tumour(file: ReviewedCase, result: CaseResult) -> str:
 
 def _signing(result: CaseResult, asked: SignOff, warning: str = "") -> Json:
     """Exactly what this sign-off would store, or why it would be refused."""
-    result = without_overruled(result, asked)
-    outcome, refusal = outcome_to_sign(result, asked), ""
+    result = with_verdict(result, asked)
+    outcome, refusal = result.outcome, ""
     try:
-        sign_off(result, asked)
+        sign_off(result, asked, {})
     except InputError as error:
         refusal = in_words(str(error))
     on_nodes = result.proposed.node_notes(result.findings)

@@ -12,6 +12,7 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
+from senolab.cases import format_1
 from senolab.cases.results_folder import Case, Identity, Run, SlideEntry, read_run, safe_name
 from senolab.cases.stored_map import read_provenance
 from senolab.errors import InputError
@@ -55,7 +56,6 @@ def _is_gone(entry: SlideEntry) -> bool:
 
 
 def _identified(run: Run, case: Case) -> Iterator[SlideEntry]:
-    """Format 1 stored no identity. It numbered a scan's rows in their order."""
     scans: list[str] = []
     for entry in case.slides:
         if entry.identity.scan:
@@ -64,9 +64,9 @@ def _identified(run: Run, case: Case) -> Iterator[SlideEntry]:
             with suppress(InputError):
                 stored = read_provenance(run.folder / entry.folder, entry.inputs_key)
                 scan = stored.slide.fingerprint
-                identity = Identity(scan, scans.count(scan), outline_hash(entry), stored.field_px)
+                identity = format_1.identity(scan, scans, stored.field_px)
                 scans.append(scan)
-                yield replace(entry, identity=identity)
+                yield replace(entry, identity=replace(identity, outline=outline_hash(entry)))
 
 
 def outline_hash(entry: SlideEntry) -> str:

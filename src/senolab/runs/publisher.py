@@ -8,6 +8,7 @@ from cachetools import LRUCache
 
 from senolab.cases.case_readings import CaseReadings
 from senolab.cases.case_result import UNSETTLED, CaseResult
+from senolab.cases.format_2 import keep_earlier_numbers
 from senolab.cases.readers import ADJUDICATION, PLAIN_READER, Reader, Roster
 from senolab.cases.results_folder import CASES, INDEX, READS, RUN, Case, Run, read_run
 from senolab.cases.review_log import REVIEWS, ReviewLog
@@ -86,6 +87,7 @@ class Publisher:
         """Threads share the cases by `turn`, which is free while the long tables are written."""
         folder, turn = self.run.folder, turn or nullcontext()
         check_sign_offs(folder)
+        keep_earlier_numbers(folder)
         with turn:
             self._refresh(write_reports=True)  # the long part, before another program must wait
         with locked(folder / ".tables.lock"):

@@ -13,10 +13,10 @@ from typing import Literal, Self
 import msgspec
 
 from senolab.cases.results_folder import SlideEntry
+from senolab.maps.size import Extent
 from senolab.models.method import Runtime
 from senolab.progress import Advance
 from senolab.runs.child import start_child
-from senolab.slides.extent import Extent
 
 Task = Literal["prepare", "check", "draw", "time", "score"]
 

@@ -23,12 +23,12 @@ from senolab.errors import InputError, Notice, notify
 from senolab.maps.fields import record_type, unscored_fields
 from senolab.maps.mapping import find_bed, tiling_of
 from senolab.maps.scoring import FieldScorer, sample_stains
+from senolab.maps.size import extent_of
 from senolab.maps.slide_map import Role
 from senolab.models.loading import load_model
 from senolab.models.model import Model
 from senolab.progress import Advance
 from senolab.runs.worker import Reply, Request, Setup, as_line
-from senolab.slides.extent import extent_of
 from senolab.slides.outlines import Bed
 from senolab.slides.reader import Slide
 from senolab.slides.tiling import Tiling

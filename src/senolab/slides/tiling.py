@@ -1,6 +1,7 @@
 """The grid of square fields over a slide, and the part of each that lies in a bed."""
 
 import math
+import zlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,6 +45,10 @@ class Tiling:
 
     def corner_px(self, place: int) -> tuple[int, int]:
         return int(self.column[place]) * self.field_px, int(self.row[place]) * self.field_px
+
+    def part(self, place: int) -> int:
+        """A checksum of which cells of a field on the edge lie in the bed."""
+        return zlib.crc32(np.asarray(self.inside(place)).tobytes())
 
     def inside(self, place: int, samples_a_cell: int = 4) -> np.ndarray | None:
         """The share in the bed of each cell of a field; None for a field wholly inside."""

@@ -7,10 +7,10 @@ from dataclasses import asdict, dataclass
 from itertools import chain
 from pathlib import Path
 
-from senolab.cases.bed_size import bed_size_note
 from senolab.cases.changes import ROLE_WORDS
 from senolab.cases.results_folder import MODEL, Case, SlideEntry
 from senolab.errors import name_some, notify
+from senolab.maps.size import bed_size_note
 from senolab.maps.slide_map import Role
 from senolab.models.model import Model
 from senolab.runs.batches import stands

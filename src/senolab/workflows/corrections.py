@@ -6,19 +6,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import shapely
 from PIL import Image
 
 from senolab.cases.case_readings import CaseReadings
 from senolab.cases.case_result import CaseResult
-from senolab.cases.changes import Change
+from senolab.cases.changes import Change, OnSlide
 from senolab.cases.corrected_slide import CorrectedSlide
 from senolab.cases.results_folder import MODEL, read_run, safe_name
 from senolab.cases.review_log import ReviewLog
 from senolab.errors import InputError, name_some, notify
 from senolab.progress import track
 from senolab.slides.reader import Box, Slide
-from senolab.slides.shapes import Area
 from senolab.slides.tiling import square, tile
 from senolab.store.files import PathLike, check_writable, replacing
 from senolab.store.table_writer import write_table
@@ -180,23 +178,24 @@ def _is_overruled(patch: _Patch, slide: CorrectedSlide, result: CaseResult) -> b
 
 def _fields_of_regions(slide: CorrectedSlide, most: int) -> Iterator[list[_Patch]]:
     side = slide.original.field_px
-    for region in slide.regions if slide.role.is_counted else ():
-        if region.percent is not None:
+    # A drawing may reach past the tumour, but one at 0% holds none even outside the bed.
+    empty = [region for region in slide.painting.regions if region.percent == 0]
+    for region in [region for region in slide.regions if region.percent] + empty:
+        change = slide.changes[region.stroke.change]
+        if isinstance(change.action, OnSlide):
             tiling = tile(region.area, side)
             whole = np.flatnonzero(tiling.share >= _NEARLY_WHOLE)
             count = min(most, len(whole))
             chosen = whole[((np.arange(count) + 0.5) * len(whole) / max(1, count)).astype(int)]
             label = _CARCINOMA if region.percent else _NO_CARCINOMA
             boxes = (square(tiling.column[i], tiling.row[i], side).bounds for i in chosen)
-            yield [_Patch(box, label, region.percent, region.noun, region.change) for box in boxes]
+            yield [_Patch(box, label, region.percent, change.action.noun, change) for box in boxes]
 
 
 def _foci(slide: CorrectedSlide) -> Iterator[_Patch]:
-    """A square at each called focus's centre, unless a later correction covers that."""
+    """A square at each called focus's centre, unless a later correction says otherwise there."""
     reach = round(_FOCUS_PX * PATCH_MPP / slide.original.slide.mpp / 2)
-    for call, change in slide.latest_calls if slide.role.is_counted else ():
-        later: list[Area] = [r.area for r in slide.regions if r.change.id > change.id]
-        if not (later and shapely.intersects_xy(later, *call.at).any()):
-            x, y = call.at
-            box = x - reach, y - reach, x + reach, y + reach
-            yield _Patch(box, _CALL_LABELS.get(call.call, call.call), None, "focus", change)
+    for call in slide.calls:
+        x, y = call.at
+        box, label = (x - reach, y - reach, x + reach, y + reach), _CALL_LABELS.get(call.kind)
+        yield _Patch(box, label or call.kind.value, None, "focus", slide.changes[call.change])

@@ -4,7 +4,6 @@ import math
 
 import highdicom as hd
 import numpy as np
-import shapely
 from PIL import ImageColor
 from pydicom.sr.codedict import codes
 
@@ -12,10 +11,9 @@ from senolab import __version__
 from senolab.export.dicom.source import SourceImage
 from senolab.export.dicom.terms import MAKER, UTF_8, own_code, uid_of
 from senolab.export.slide_findings import SlideFindings
-from senolab.maps.class_grid import ClassGrid
+from senolab.maps.cells import Window
 from senolab.maps.fields import has_classes
 from senolab.models.scores import CLASS_COLOURS, Layer
-from senolab.slides.shapes import Area
 
 _TILE_CELLS = 256
 _TUMOUR = own_code("TUMOUR", "Tumour")
@@ -37,8 +35,7 @@ def segmentation(found: SlideFindings, source: SourceImage, uid: str) -> hd.seg.
         __version__,
         parameters={"model": original.model.fingerprint},
     )
-    slide = found.slide
-    is_edited = slide.regions or slide.calls or slide.is_bed_edited or found.is_cleared
+    is_edited = found.slide.painting.strokes or found.is_cleared
     segments = [
         hd.seg.SegmentDescription(
             number,
@@ -93,8 +90,7 @@ def segmentation(found: SlideFindings, source: SourceImage, uid: str) -> hd.seg.
 def _reviewed_map(found: SlideFindings, layers: list[Layer]) -> tuple[np.ndarray, float]:
     """The whole slide by row, column and layer, and a cell's side in the slide's pixels."""
     slide = found.slide
-    scored = np.delete(slide.fields, slide.unscored)
-    grid = ClassGrid.of(scored, slide.original.field_px)
+    grid = slide.classes()
     columns, rows = (math.ceil(side / grid.cell_px) for side in slide.original.slide.size_px)
     left, top = (round(edge / grid.cell_px) for edge in grid.corner_px)
     percent = np.zeros((rows, columns, len(layers)), np.uint8)
@@ -102,22 +98,5 @@ def _reviewed_map(found: SlideFindings, layers: list[Layer]) -> tuple[np.ndarray
         if layer in found.classes:
             window = percent[top:, left:, index][: grid.percent.shape[1], : grid.percent.shape[2]]
             window[:] = grid.percent[layer, : window.shape[0], : window.shape[1]].clip(0, 100)
-    percent[~_cells_in(slide.uncovered, (rows, columns), grid.cell_px)] = 0
-    for region in slide.regions:
-        if region.percent and not found.is_cleared:
-            # What a pathologist has set counts as invasive, and a trace must not round to none.
-            inside = _cells_in(region.area, (rows, columns), grid.cell_px)
-            percent[inside, layers.index(Layer.INVASIVE)] = max(1, round(region.percent))
+    percent[~Window((0, 0), grid.cell_px, (rows, columns)).mask([slide.counted])] = 0
     return percent, grid.cell_px
-
-
-def _cells_in(area: Area, shape: tuple[int, int], cell_px: float) -> np.ndarray:
-    """Whether each cell's centre lies in the area."""
-    inside = np.zeros(shape, bool)
-    if not area.is_empty:
-        left, top, right, bottom = (max(0, int(edge // cell_px)) for edge in area.bounds)
-        window = inside[top : bottom + 1, left : right + 1]
-        y = (top + 0.5 + np.arange(window.shape[0])) * cell_px
-        x = (left + 0.5 + np.arange(window.shape[1])) * cell_px
-        window[:] = shapely.contains_xy(area, x, y[:, None])
-    return inside

@@ -14,20 +14,22 @@ export class Gallery {
   foci = null; // until they have come
   current = null;
   #loadedFor = "";
+  #bySlide = new Map(); // each slide's { key, foci }
 
   // `look(place, box, path)` brings a part of a slide into view. Without arguments, the whole bed.
   constructor(look, onLoad) {
     Object.assign(this, { look, onLoad });
   }
 
-  get #key() {
-    const { basis, is_model_hidden: isHidden, slides } = visit.shown;
-    return JSON.stringify([visit.id, basis, isHidden, slides.map(({ role }) => role)]);
+  // A call changes no focus's outline. Any other stroke may.
+  #keyOf({ role, foci_key: strokes }) {
+    return JSON.stringify([visit.id, visit.shown.basis, visit.shown.is_model_hidden, role, strokes]);
   }
 
   reset() {
     this.drop();
     [this.foci, this.#loadedFor] = [null, ""];
+    this.#bySlide.clear();
     byId("foci").replaceChildren();
     byId("foci-count").textContent = "Finding foci…";
   }
@@ -35,13 +37,15 @@ export class Gallery {
   // They are shown only when all have come, so that the order never shifts under her keys.
   async load() {
     if (!visit.shown) return;
-    const key = this.#key;
+    const key = visit.shown.slides.map((slide) => this.#keyOf(slide)).join();
     if (key === this.#loadedFor) return;
     this.#loadedFor = key;
     const foci = [];
-    for (const { place } of visit.shown.slides) {
+    for (const slide of visit.shown.slides) {
+      const [{ place }, own] = [slide, this.#keyOf(slide)];
       try {
-        foci.push(...(await get(`${slidePath(place)}/foci`)).foci);
+        if (this.#bySlide.get(place)?.key !== own) this.#bySlide.set(place, { key: own, ...(await get(`${slidePath(place)}/foci`)) });
+        foci.push(...this.#bySlide.get(place).foci);
       } catch (error) {
         this.#loadedFor = ""; // so that they are asked for again
         say(error.message);
@@ -50,10 +54,15 @@ export class Gallery {
     }
     const was = this.current;
     this.foci = foci.sort((one, other) => other.doubt - one.doubt);
-    this.current = was && (foci.find(({ place, at }) => place === was.place && isAt(at, was.at)) ?? null);
-    byId("foci").replaceChildren(...foci.map((focus) => (focus.card = this.#card(focus))));
+    this.current = was && this.#now(was);
+    byId("foci").replaceChildren(...foci.map((focus) => (focus.card ??= this.#card(focus))));
     loadPictures(byId("foci"));
     this.onLoad();
+  }
+
+  // The same focus after the list has been loaded again.
+  #now(focus) {
+    return this.foci.find(({ place, at }) => place === focus.place && isAt(at, focus.at)) ?? null;
   }
 
   callOn({ place, at }) {
@@ -77,11 +86,12 @@ export class Gallery {
       focus.card.querySelector("b").textContent = call ? `✓ ${CALLS[call]}` : `${focus.kind}?`;
     }
     if (!this.current) return;
-    const { kind, counts, diameter_mm: mm } = this.current;
+    const { kind, counts, is_hers: isHers, diameter_mm: mm } = this.current;
     const call = this.callOn(this.current);
     const size = mm ? `: ${lengthText(mm)} across` : "";
     byId("focus-title").textContent = `Focus ${this.foci.indexOf(this.current) + 1} of ${total}${size}`;
-    const models = counts ? `The model counts it: ${kind}.` : `The model is not convinced: ${kind}?`;
+    const verdict = counts ? `The model counts it: ${kind}.` : `The model is not convinced: ${kind}?`;
+    const models = isHers ? "It includes a region that you set." : verdict;
     byId("focus-text").textContent = call ? `Your call: ${CALLS[call]}. ${models}` : models;
     byId("accept-text").textContent = `Accept as ${kind}`;
     byId("call-in-situ").hidden = byId("call-invasive").hidden = kind === "deposit";
@@ -114,7 +124,7 @@ export class Gallery {
     if (!focus) return say("Choose a focus first: click one below the slide, or press G.", true);
     if (call === "in_situ" && focus.kind === "deposit") return say("A deposit in a node cannot be in situ.", true);
     const [index, caseId] = [foci.indexOf(focus), visit.id];
-    const onUndo = () => caseId === visit.id && this.foci.includes(focus) && this.choose(focus);
+    const onUndo = () => caseId === visit.id && this.#now(focus) && this.choose(this.#now(focus));
     act(`Focus ${index + 1}: ${CALLS[call]}`, { kind: "call", call, slide: focus.place, at: focus.at }, { onUndo });
     const next = [...foci.slice(index + 1), ...foci.slice(0, index)].find((one) => !this.callOn(one));
     if (next) this.choose(next);

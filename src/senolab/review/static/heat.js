@@ -27,6 +27,17 @@ export function stroke(pen, path, colour, view, widthPx = 2) {
   }
 }
 
+export function label(pen, view, text, [left, top, width, height]) {
+  if (width * view.scale < 40) return; // it would hide the mark
+  pen.save();
+  pen.translate(left + width / 2, top + height / 2);
+  pen.scale(1 / view.scale, 1 / view.scale);
+  Object.assign(pen, { font: "bold 13px system-ui", textAlign: "center", strokeStyle: "white", fillStyle: BED, lineWidth: 4 });
+  pen.strokeText(text, 0, 4);
+  pen.fillText(text, 0, 4);
+  pen.restore();
+}
+
 export function erase(pen, path) {
   pen.save();
   Object.assign(pen, { globalCompositeOperation: "destination-out", globalAlpha: 1, fillStyle: BED });
@@ -52,7 +63,8 @@ export class HeatMap {
     this.side = slide.field_px;
     [this.columns, this.rows] = slide.size_px.map((length) => Math.ceil(length / this.side));
     this.bed = pathOf(slide.bed);
-    this.regions = slide.regions.map((region) => ({ ...region, path: pathOf(region.rings) }));
+    this.cut = pathOf(slide.cut);
+    this.regions = slide.regions.map((region) => ({ ...region, path: pathOf(region.rings), box: boxOf(region.rings) }));
     this.calls = slide.calls.map((call) => ({ ...call, path: pathOf(call.rings) }));
     this.places = new Int32Array(this.columns * this.rows).fill(-1);
     fields.column.forEach((column, i) => (this.places[fields.row[i] * this.columns + column] = i));
@@ -137,11 +149,13 @@ export class HeatMap {
   paintOutlines(pen, view) {
     if (this.slide.role === "bed") stroke(pen, this.bed, BED, view);
     pen.setLineDash([6 / view.scale, 5 / view.scale]);
-    if (this.slide.origin === "proposed") stroke(pen, pathOf(this.slide.bed_lines.map((line) => line.flat()), false), BED, view, 1);
+    stroke(pen, this.cut, EXCLUDED, view);
+    stroke(pen, pathOf(this.slide.bed_lines.map((line) => line.flat()), false), BED, view, 1);
     pen.setLineDash([]);
     for (const { path } of this.calls) stroke(pen, path, CORRECTED, view, 1);
-    for (const { path, percent } of this.regions) {
+    for (const { path, percent, box } of this.regions) {
       stroke(pen, path, percent === null ? EXCLUDED : CORRECTED, view);
+      label(pen, view, percent === null ? "excluded" : `${percent}%`, box);
     }
   }
 

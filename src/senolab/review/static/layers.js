@@ -1,15 +1,27 @@
-// The picture of the classes that are switched on, for the slide in view.
+// The server's picture of the classes that are switched on, after review, for the slide in view.
 
 import { address } from "./api.js";
 import { say } from "./dom.js";
+import { boxOf } from "./heat.js";
 import { slidePath, visit } from "./visit.js";
 
 const switches = [...document.querySelectorAll("[data-layer]")];
 const shownNames = () => switches.filter(({ checked }) => checked).map(({ dataset }) => dataset.layer);
 
+// The box around the strokes that only one of two lists has, or null.
+function changedBox(before, after) {
+  const only = (some, others) => some.filter(([id]) => !others.has(id));
+  const boxes = [...only(before, new Map(after)), ...only(after, new Map(before))].map(([, box]) => box);
+  if (!boxes.length) return null;
+  const [left, top, width, height] = boxOf(boxes);
+  return [left, top, left + width, top + height];
+}
+
+const holds = (outer, inner) => outer[0] <= inner[0] && outer[1] <= inner[1] && outer[2] >= inner[2] && outer[3] >= inner[3];
+
 export class Layers {
-  #wanted = "";
-  #picture = null;
+  #picture = null; // { canvas, box, source, strokes }
+  #request = new AbortController();
 
   constructor(repaint) {
     this.repaint = repaint;
@@ -17,31 +29,43 @@ export class Layers {
   }
 
   clear() {
-    [this.#wanted, this.#picture] = ["", null];
+    this.#request.abort();
+    this.#picture = null;
   }
 
+  // After a correction, only the part of the picture under it is asked for again.
   async load(slide) {
     this.slide = slide;
     const names = slide?.has_classes ? shownNames() : [];
     if (!names.length) return this.clear(), this.repaint();
-    const wanted = address(`api/${slidePath(slide.place)}/layers.png?show=${names}&of=${visit.shown.basis}`);
-    if (wanted === this.#wanted) return;
-    this.#wanted = wanted;
-    const reply = await fetch(wanted).catch(() => null);
-    const image = reply?.ok && (await createImageBitmap(await reply.blob()));
-    if (wanted !== this.#wanted) return;
-    if (image) this.#picture = { image, box: JSON.parse(reply.headers.get("X-Box")), names };
-    else {
+    const source = address(`api/${slidePath(slide.place)}/layers.png?show=${names}&of=${visit.shown.basis}`);
+    const known = this.#picture?.source === source ? this.#picture : null;
+    const changed = known && changedBox(known.strokes, slide.strokes);
+    this.#request.abort();
+    if (known && !changed) return;
+    const isPatch = known && holds(known.box, changed);
+    const { signal } = (this.#request = new AbortController());
+    try {
+      const reply = await fetch(isPatch ? `${source}&box=${changed.map(Math.floor)}` : source, { signal });
+      const [image, box] = [await createImageBitmap(await reply.blob()), JSON.parse(reply.headers.get("X-Box"))];
+      signal.throwIfAborted();
+      const canvas = isPatch ? known.canvas : new OffscreenCanvas(image.width, image.height);
+      this.#picture = { canvas, box: isPatch ? known.box : box, source, strokes: slide.strokes };
+      const cell = (box[2] - box[0]) / image.width;
+      const corner = [0, 1].map((axis) => Math.round((box[axis] - this.#picture.box[axis]) / cell));
+      canvas.getContext("2d").clearRect(...corner, image.width, image.height);
+      canvas.getContext("2d").drawImage(image, ...corner);
+    } catch {
+      if (signal.aborted) return;
       this.clear(); // a slide without colours must not pass for one without tumour
       say("The classes could not be loaded, so no tumour is coloured. Reload the page.");
     }
     this.repaint();
   }
 
-  // On an empty canvas. A called focus takes the colour of its call.
-  paint(pen, view, opacity, calls) {
+  paint(pen, view, opacity) {
     if (!this.#picture) return;
-    const { image, box, names } = this.#picture;
+    const { canvas: image, box } = this.#picture;
     const cell = (box[2] - box[0]) / image.width;
     // Only the cells in sight: browsers misplace an image that is scaled far past the screen.
     const [left, top] = [view.left, view.top].map((at, axis) =>
@@ -54,12 +78,6 @@ export class Layers {
     pen.globalAlpha = opacity;
     const there = [box[0] + left * cell, box[1] + top * cell, across * cell, down * cell];
     pen.drawImage(image, left, top, across, down, ...there);
-    pen.globalAlpha = 1;
-    for (const { call, path } of calls.filter((one) => one.call !== "accept")) {
-      pen.globalCompositeOperation = names.includes(call) ? "source-atop" : "destination-out";
-      pen.fillStyle = visit.shown.class_colours[call];
-      pen.fill(path, "evenodd");
-    }
     pen.restore();
   }
 }

@@ -40,7 +40,7 @@ export function showBedBar() {
   const slide = slideAt(visit.place);
   if (!slide) return;
   const hasBed = slide.role === "bed" && slide.bed.length > 0;
-  const size = slide.bed_size && slide.origin === "proposed" ? `: ${slide.bed_size}` : "";
+  const size = slide.bed_size ? `: ${slide.bed_size}` : "";
   byId("bed-text").textContent = hasBed ? `${BEDS[slide.origin]}${size}` : WITHOUT_BED[slide.role];
   byId("move-corners").disabled = !hasBed || Boolean(visit.shown.sign_off);
   byId("accept-bed").disabled = byId("move-corners").disabled || isAccepted(slide);

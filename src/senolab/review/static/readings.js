@@ -1,7 +1,7 @@
 // Signed readings side by side: their inputs in the panel, and their drawings on the slide.
 
 import { byId, element } from "./dom.js";
-import { BED, CALLS, CORRECTED, EXCLUDED, boxOf, pathOf, stroke } from "./heat.js";
+import { BED, CALLS, CORRECTED, EXCLUDED, boxOf, label, pathOf, stroke } from "./heat.js";
 import { visit } from "./visit.js";
 
 export function showReadings() {
@@ -82,15 +82,4 @@ function marksOf({ role, bed, regions, calls }) {
       percent === null ? mark(rings, EXCLUDED, "excluded") : mark(rings, CORRECTED, `${percent}%`),
     ),
   ];
-}
-
-function label(pen, view, text, [left, top, width, height]) {
-  if (width * view.scale < 20) return; // it would hide the mark
-  pen.save();
-  pen.translate(left + width / 2, top + height / 2);
-  pen.scale(1 / view.scale, 1 / view.scale);
-  Object.assign(pen, { font: "bold 13px system-ui", textAlign: "center", strokeStyle: "white", lineWidth: 4 });
-  pen.strokeText(text, 0, 4);
-  pen.fillText(text, 0, 4);
-  pen.restore();
 }

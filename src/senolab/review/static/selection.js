@@ -117,7 +117,7 @@ export class Selection {
     if (name === "ruler") this.#setTool(name, new Ruler(slide.mpp, (mm) => this.#offerLength(mm)));
     if (name !== "corners") return;
     if (!slide.corners.length) return say("This slide has no bed with corners to move. Draw one with R.", true);
-    const move = (rings) => act("Move a corner of the bed", { kind: "bed", mode: "replace", rings, slide: slide.place }, { slide });
+    const move = (was, rings) => act("Move a corner of the bed", { kind: "bed", mode: "replace", was, rings, slide: slide.place }, { slide });
     this.#setTool(name, new Corners(slide, move));
     this.viewer.paint();
   }

@@ -46,8 +46,9 @@ function showChoices() {
 const finalChoice = () => (visit.shown.seat.is_adjudicator ? form.querySelector("[name=final]:checked")?.value : "own");
 const chosenReading = () => visit.shown.readings.find(({ sign_off: id }) => `${id}` === finalChoice());
 
-// She must choose where no tumour was found. Otherwise the result on the page is the default.
-const verdict = () => form.elements.verdict.value || (visit.shown.needs_verdict ? "" : "tumour");
+// Her earlier verdict is the default. Without one, she must choose where no tumour was found.
+const verdict = () => form.elements.verdict.value;
+const defaultVerdict = () => visit.shown.verdict ?? (visit.shown.needs_verdict ? "" : "tumour");
 
 function ownPreview() {
   const { signing, notes, needs_verdict: needsVerdict, is_unaided: isUnaided } = visit.shown;
@@ -56,7 +57,7 @@ function ownPreview() {
   const cause = isUnaided ? "Your values leave no invasive tumour." : "No invasive tumour was detected.";
   if (!chosen) return { inputs, result: "No RCB yet", notes: [], refusal: `${cause} Choose one of the three.` };
   const preview = signing[chosen];
-  const isAsShown = chosen === "tumour" && !needsVerdict && !preview.refusal;
+  const isAsShown = chosen === "tumour" && !needsVerdict && !visit.shown.verdict && !preview.refusal;
   return isAsShown ? { ...preview, notes } : preview;
 }
 
@@ -70,7 +71,9 @@ function preview() {
 export function showSigning() {
   if (!byId("sign-dialog").open) return;
   const { name, seat, caveat } = visit.shown;
-  byId("tumour").defaultChecked = !visit.shown.needs_verdict; // first, since the preview reads it
+  // First, since the preview reads it.
+  for (const choice of form.elements.verdict) choice.defaultChecked = choice.value === defaultVerdict();
+  byId("reason").defaultValue = visit.shown.not_evaluable;
   const { inputs, result, notes, refusal } = preview();
   const isOwn = finalChoice() === "own";
   byId("verdicts").hidden = !isOwn;
@@ -123,7 +126,7 @@ form.onsubmit = (event) => {
   if (!byId("sign-dialog").open || byId("sign-confirm").disabled) return;
   const own = {
     no_tumour: verdict() === "no_tumour",
-    tumour_present: verdict() === "tumour" && visit.shown.needs_verdict,
+    tumour_present: verdict() === "tumour" && Boolean(visit.shown.needs_verdict || visit.shown.verdict),
     not_evaluable: verdict() === "not_evaluable" ? byId("reason").value : "",
   };
   const reading = chosenReading();

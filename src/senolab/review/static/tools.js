@@ -88,6 +88,7 @@ export class Ruler {
 }
 
 // It keeps its own copy of the bed, so a second drag builds on the first before that is saved.
+// The server applies only what a drag changed, so other unsaved edits are kept.
 export class Corners {
   hint = "Drag a corner of the bed. Esc ends.";
   #held = null;
@@ -111,6 +112,7 @@ export class Corners {
   }
 
   press(point, scale) {
+    this.was = this.#outline;
     const all = this.rings.flatMap((ring) => ring.map((corner, i) => ({ corner, before: ring.at(i - 1) })));
     const [nearest] = all.sort((a, b) => apart(a.corner.point, point) - apart(b.corner.point, point));
     this.#held = nearest && apart(nearest.corner.point, point) * scale <= GRIP_PX ? nearest : null;
@@ -126,7 +128,7 @@ export class Corners {
   release() {
     const hasMoved = this.#held?.hasMoved;
     this.#held = null;
-    if (hasMoved) this.onMoved(this.#outline);
+    if (hasMoved) this.onMoved(this.was, this.#outline);
   }
 
   paint(pen, view) {

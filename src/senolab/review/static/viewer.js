@@ -162,7 +162,7 @@ export class Viewer {
     pen.scale(devicePixelRatio, devicePixelRatio);
     pen.transform(view.scale, 0, 0, view.scale, view.left, view.top);
     const opacity = byId("opacity").value / 100;
-    this.layers.paint(pen, view, opacity, this.heat.calls);
+    this.layers.paint(pen, view, opacity);
     if (byId("cellularity-layer").checked) this.heat.paint(pen, view, opacity);
     if (this.#marked) erase(pen, this.#marked);
     this.heat.paintOutlines(pen, view);

@@ -1,0 +1,115 @@
+"""Reading reviews of format 2 as strokes, and saying which unsigned numbers that has moved."""
+
+import csv
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import msgspec
+
+from senolab.cases.case_result import CaseResult
+from senolab.cases.changes import CallFocus, Change, OnSlide, Outline, Undo
+from senolab.cases.corrected_slide import CorrectedSlide
+from senolab.cases.formats import damage_reported
+from senolab.cases.results_folder import CASES, READS
+from senolab.cases.review_log import ReviewLog
+from senolab.cases.wording import LABELS, value_text
+from senolab.maps.painting import BED_EDITS, Stroke
+from senolab.maps.slide_map import BedOrigin, SlideMap
+from senolab.rcb.formula import HIGHEST
+from senolab.slides.shapes import areal
+from senolab.store.files import write_json
+
+EARLIER_NUMBERS = "numbers-before-upgrade.json"
+_SAME_WITHIN = 0.005
+
+
+def strokes_of(
+    changes: list[Change], model: SlideMap, painted: Callable[[list[Stroke]], CorrectedSlide]
+) -> list[Stroke]:
+    """Its calls lay beneath its regions, which were invasive and never moved a proposed bed."""
+    field_px, glass = model.field_px, model.slide.area
+    calls: list[Stroke] = []
+    others: list[Stroke] = []
+    for change in changes:
+        action = change.action
+        assert isinstance(action, OnSlide)
+        at = action.at if isinstance(action, CallFocus) else (0, 0)
+        outline = Outline(action.slide, areal(action.area(field_px) & glass).wkt, at)
+        (calls if isinstance(action, CallFocus) else others).append(
+            action.stroke(outline, change.id)
+        )
+    edits = [stroke for stroke in others if stroke.kind in BED_EDITS]
+
+    def within_its_bed(stroke: Stroke) -> Stroke:
+        then = painted([*edits, *(call for call in calls if call.change < stroke.change)])
+        is_proposed = then.origin == BedOrigin.PROPOSED
+        return replace(stroke, area=areal(stroke.area & then.bed)) if is_proposed else stroke
+
+    return calls + [within_its_bed(stroke) if stroke.percent else stroke for stroke in others]
+
+
+@dataclass
+class _Earlier:
+    """The tables as an earlier version left them, by case and reader, and its last change."""
+
+    last_change: int
+    readings: dict[str, dict[str, dict[str, float]]]
+
+
+def keep_earlier_numbers(folder: Path) -> None:
+    """Call this before the tables are written again."""
+    if not (folder / EARLIER_NUMBERS).exists() and (earlier := _earlier(folder)):
+        write_json(folder / EARLIER_NUMBERS, msgspec.to_builtins(earlier))
+
+
+def _earlier(folder: Path) -> _Earlier | None:
+    log, table = ReviewLog(folder), folder / (READS if (folder / READS).is_file() else CASES)
+    with damage_reported(folder):
+        if (folder / EARLIER_NUMBERS).is_file():
+            return msgspec.json.decode((folder / EARLIER_NUMBERS).read_bytes(), type=_Earlier)
+    if not (log.is_of_older_format() and table.is_file()):
+        return None
+    earlier = _Earlier(log.next_id() - 1, {})
+    with table.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        for row in csv.DictReader(file):
+            # A name that a spreadsheet would run was written with an apostrophe before it.
+            case, reader = ((row.get(name) or "").lstrip("'") for name in ("case", "reader"))
+            earlier.readings.setdefault(case, {})[reader] = dict(_numbers(row))
+    return earlier
+
+
+def _numbers(row: dict[str, str]) -> Iterator[tuple[str, float]]:
+    for name in (*HIGHEST, "rcb_index"):
+        if (row.get(name) or "").replace(".", "", 1).isdecimal():
+            yield name, float(row[name])
+
+
+def what_moved(folder: Path, result: CaseResult) -> str:
+    """It is said until she works on the case again."""
+    worked = [change.id for change in result.changes if not isinstance(change.action, Undo)]
+    earlier = _earlier(folder) if worked and not result.sign_off else None
+    if earlier is None or worked[-1] > earlier.last_change:
+        return ""
+    then = earlier.readings.get(result.case.lstrip("'"), {}).get(result.reader.lstrip("'"), {})
+    bed, burden = result.outcome.bed, result.outcome.burden
+    now = result.findings | {
+        "cellularity_percent": bed.cellularity_percent if bed else None,
+        "rcb_index": burden.rcb_index if burden else None,
+    }
+    moved = [
+        f"{LABELS.get(name, 'RCB index')} from {_text(name, value)} to {_text(name, now[name])}"
+        for name, value in then.items()
+        if not math.isclose(value, now[name] or 0, rel_tol=_SAME_WITHIN, abs_tol=1e-4)
+    ]
+    if not moved:
+        return ""
+    return (
+        "This review was begun in an earlier senolab. Every correction is kept, but today's rules "
+        f"move the {', '.join(moved)}."
+    )
+
+
+def _text(name: str, value: float | None) -> str:
+    return value_text(name, value and float(f"{value:.3g}"))
