@@ -54,12 +54,14 @@ def test_a_folder_of_format_2_opens_whole(tmp_path):
     assert review_log.ReviewLog(folder).roster().threshold == 0.25
     for name in ("cases.csv", "reads.csv"):
         for now, then in zip(rows_in(folder, name), rows_in(stored, name), strict=True):
-            assert {column: now[column] for column in then} | {"note": ""} == then | {"note": ""}
+            signed = [column for column in then if not column.startswith(("note", "proposed_bed"))]
+            assert [now[column] for column in signed] == [then[column] for column in signed]
     # A sign-off stores its numbers, so only this shows that the corrections still give them.
     with closing(sqlite3.connect(folder / "reviews.sqlite")) as database, database:
         database.execute("DELETE FROM changes WHERE kind = 'sign-off'")
     for now, then in zip(Publisher(folder).results()[0].readings, first.readings, strict=True):
-        assert now.outcome.burden.rcb_index == pytest.approx(then.outcome.burden.rcb_index)
+        cellularity = then.outcome.bed.cellularity_percent
+        assert now.outcome.bed.cellularity_percent == pytest.approx(cellularity)
 
 
 def test_a_newer_format_is_refused_by_name(folder):

@@ -3,6 +3,7 @@ import pytest
 import shapely
 
 from senolab.export import class_outlines
+from senolab.maps.cells import ClassGrid
 from senolab.maps.fields import record_type
 from senolab.models.scores import Layer
 
@@ -24,7 +25,7 @@ def test_the_outlines_hold_just_the_centres_of_the_cells_in_the_bed(share, monke
     monkeypatch.setattr(class_outlines, "_BLOCK_CELLS", 20)
     is_tumour = np.random.default_rng(0).random((32, 48)) < share
     bed = shapely.Point(6.4 * 506, 8 * 506).buffer(600)
-    found = class_outlines.class_polygons(fields_of(is_tumour), 506, bed)
+    found = class_outlines.class_polygons(ClassGrid.of(fields_of(is_tumour), 506), bed)
     assert shapely.is_valid(found[Layer.INVASIVE]).all()
     assert not len(found[Layer.BENIGN])
     rows, columns = np.indices(is_tumour.shape) + 0.5

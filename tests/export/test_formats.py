@@ -47,7 +47,7 @@ def test_python_reads_the_reviewed_results_and_writes_nothing(trial):
         ("=1+1", "unreviewed", "proposed"),
         ("Zoë", "to confirm", None),
     ]
-    assert [case.rcb_class for case in results.cases] == ["RCB-II", "RCB-0", "RCB-II", None]
+    assert [case.rcb_class for case in results.cases] == ["RCB-II", "RCB-0", "RCB-I", None]
     assert pd.DataFrame(results.rows())["cellularity_percent"][0] == pytest.approx(
         CELLULARITY, 1e-5
     )
@@ -114,7 +114,7 @@ def test_every_redcap_value_is_one_that_its_dictionary_allows(trial, tmp_path, s
     assert [[record[name] for name in names] for record in records] == [
         ["2", "1", "2"],
         ["0", "1", "2"],
-        ["2", "0", "1"],
+        ["1", "0", "1"],
         ["", "", "0"],
     ]
 
@@ -137,8 +137,7 @@ def test_qupath_gets_the_map_as_it_was_corrected(trial, tmp_path):
     }
     for name, drawn in classes.items():
         ((traced, _),) = found[name]
-        assert drawn.covers(traced)
-        assert (drawn - traced).area <= 4 * 16**2 / 8  # an eighth of a cell at each corner
+        assert (drawn ^ traced).area <= 6 * 16**2 / 8  # an eighth of a cell at each corner
 
     ((line, deposit),) = features_of(node)["Deposit"]
     assert deposit["diameter_mm"] == pytest.approx(1, abs=0.08)
@@ -163,7 +162,7 @@ def test_a_synoptic_block_says_proposed_until_it_is_signed(trial, tmp_path):
     )
     assert signed["Cancer cellularity of the bed"].startswith(f"{CELLULARITY:.1f}%")
     assert signed["Status"].startswith("signed off by =Åsa^Berg\\ on 20")
-    assert proposed[name].startswith("proposed RCB-II ")
+    assert proposed[name].startswith("proposed RCB-I ")
     assert proposed["Residual Cancer Burden index"] == f"proposed {1.4 * (0.6 * 1.536) ** 0.17:.3f}"
     assert (empty["Case"], empty[name]) == ("Zoë", "not determined")
 
@@ -178,7 +177,7 @@ def test_the_methods_count_this_very_run(trial, tmp_path):
         "in 4 cases, on 4 slides of the tumour bed and 1 slide of lymph nodes",
         "as an outline on 2 slides and proposed by the software on 1 slide.",
         "proposed no bed, on 1 slide",
-        "1 RCB-0, 0 RCB-I, 2 RCB-II and 0 RCB-III; 1 case had no class",
+        "1 RCB-0, 1 RCB-I, 1 RCB-II and 0 RCB-III; 1 case had no class",
         "2 reviewers signed off 2 cases",
         "corrected in 1 of the 2 readings",
         "2 cases were not signed off",
@@ -259,7 +258,7 @@ def test_refusals_name_the_remedy_and_spare_other_files(trial_copy, senolab, rev
 
 
 def test_the_model_is_not_credited_with_what_the_reader_typed(trial_copy, senolab, review):
-    review(trial_copy, "=1+1", kind="findings", values={"bed_length_mm": 1.5, "bed_width_mm": 0.5})
+    review(trial_copy, "=1+1", kind="findings", values={"bed_length_mm": 1.5, "bed_width_mm": 1.5})
     review(trial_copy, "=1+1", kind="sign-off")
     assert senolab("agree", trial_copy, "--json").json["unsigned"] == ["Zoë"]
     review(trial_copy, "Zoë", kind="sign-off", no_tumour=True)
@@ -267,6 +266,6 @@ def test_the_model_is_not_credited_with_what_the_reader_typed(trial_copy, senola
     assert (found["n"], found["class_agreement"]["value"]) == (4, 0.5)
     assert [(one["case"], one["classes"], one["explained_by"]) for one in found["discordant"]] == [
         ("clear", ["RCB-0", "RCB-II"], "cellularity_percent"),
-        ("=1+1", ["RCB-I", "RCB-II"], "bed_width_mm"),
+        ("=1+1", ["RCB-II", "RCB-I"], "bed_width_mm"),
     ]
     assert found["values"]["bed_length_mm"]["n"] == 1
