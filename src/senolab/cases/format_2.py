@@ -15,10 +15,10 @@ from senolab.cases.formats import damage_reported
 from senolab.cases.results_folder import CASES, READS
 from senolab.cases.review_log import ReviewLog
 from senolab.cases.wording import LABELS, value_text
-from senolab.maps.painting import BED_EDITS, Stroke
+from senolab.maps.painting import BED_EDITS, NOWHERE, Stroke
 from senolab.maps.slide_map import BedOrigin, SlideMap
 from senolab.rcb.formula import HIGHEST
-from senolab.slides.shapes import areal
+from senolab.slides.shapes import Area, areal
 from senolab.store.files import write_json
 
 EARLIER_NUMBERS = "numbers-before-upgrade.json"
@@ -28,7 +28,7 @@ _SAME_WITHIN = 0.005
 def strokes_of(
     changes: list[Change], model: SlideMap, painted: Callable[[list[Stroke]], CorrectedSlide]
 ) -> list[Stroke]:
-    """Its calls lay beneath its regions, which were invasive and never moved a proposed bed."""
+    """Its calls lay beneath its regions, which were invasive and never widened a proposed bed."""
     field_px, glass = model.field_px, model.slide.area
     calls: list[Stroke] = []
     others: list[Stroke] = []
@@ -42,12 +42,18 @@ def strokes_of(
         )
     edits = [stroke for stroke in others if stroke.kind in BED_EDITS]
 
-    def within_its_bed(stroke: Stroke) -> Stroke:
-        then = painted([*edits, *(call for call in calls if call.change < stroke.change)])
-        is_proposed = then.origin == BedOrigin.PROPOSED
-        return replace(stroke, area=areal(stroke.area & then.bed)) if is_proposed else stroke
+    if not any(stroke.percent for stroke in others) or painted(edits).origin != BedOrigin.PROPOSED:
+        return calls + others
 
-    return calls + [within_its_bed(stroke) if stroke.percent else stroke for stroke in others]
+    def clipped(later_bed: Area) -> Iterator[Stroke]:
+        for stroke in others:
+            if stroke.percent:
+                then = painted([*edits, *(call for call in calls if call.change < stroke.change)])
+                stroke = replace(stroke, area=areal(stroke.area & (then.bed | later_bed)))
+            yield stroke
+
+    # A region held its place in the bed of its time, and counted wherever calls then took the bed.
+    return [*calls, *clipped(painted([*calls, *clipped(NOWHERE)]).bed)]
 
 
 @dataclass

@@ -68,7 +68,7 @@ class BedParts:
     def pooled_in_situ_percent(self) -> float:
         """Of all the carcinoma, and 0 where there is none."""
         carcinoma = self.percent * self.area_mm2
-        return float(self.in_situ_percent @ carcinoma / (carcinoma.sum() or 1))
+        return _dot(self.in_situ_percent, carcinoma) / float(carcinoma.sum() or 1)
 
     @classmethod
     def of_fields(cls, amounts: np.ndarray, field_mm2: float) -> Self:
@@ -105,17 +105,20 @@ def estimate_bed(parts: BedParts, uncertainty: Uncertainty, tumour_detected: boo
     margin = uncertainty.mean_margin(weights[~parts.is_set])
 
     def shifted_mean(percent: np.ndarray, shift: float) -> float:
-        return float(
-            np.where(parts.is_set, percent, from_angle(to_angle(percent) + shift)) @ weights
-        )
+        return _dot(np.where(parts.is_set, percent, from_angle(to_angle(percent) + shift)), weights)
 
-    mean = min(100.0, float(parts.percent @ weights))
+    mean = min(100.0, _dot(parts.percent, weights))
     low = min(mean, shifted_mean(parts.least_percent, -margin)) if tumour_detected else 0.0
     high = max(mean, shifted_mean(parts.most_percent, margin))
     if np.isnan(parts.benign_percent).any():
         return BedEstimate(mean, low, high, tumour_detected)
     carcinoma = parts.percent * weights / (mean or 1)
-    in_situ = min(100.0, float(parts.in_situ_percent @ carcinoma))
-    uncertain = 100 * float((parts.percent - parts.least_percent) @ weights) / (mean or 1)
-    benign = float(parts.benign_percent @ weights)
+    in_situ = min(100.0, _dot(parts.in_situ_percent, carcinoma))
+    uncertain = 100 * _dot(parts.percent - parts.least_percent, weights) / (mean or 1)
+    benign = _dot(parts.benign_percent, weights)
     return BedEstimate(mean, low, high, tumour_detected, in_situ, uncertain, benign)
+
+
+def _dot(values: np.ndarray, weights: np.ndarray) -> float:
+    """Not with `@`, whose threads take many times longer to wake than the sum takes."""
+    return float((values * weights).sum())

@@ -3,6 +3,7 @@
 import math
 import zlib
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import shapely
@@ -15,6 +16,7 @@ _SNAP = 0.03
 CELLS = 16
 """A field is divided into this many cells a side, to say which parts of it count."""
 _SLIVER = 1e-9
+_PIECES_KEPT = 4096
 
 
 def field_size_px(field_um: float, mpp: float) -> int:
@@ -54,19 +56,25 @@ class Tiling:
         """The share in the bed of each cell of a field; None for a field wholly inside."""
         if (piece := self.pieces.get(place)) is None:
             return None
-        left, top = self.corner_px(place)
-        samples = CELLS * samples_a_cell
-        steps = (np.arange(samples) + 0.5) * self.field_px / samples
-        hits = shapely.contains_xy(piece, left + steps[None, :], top + steps[:, None])
-        if not hits.any():  # a sliver that passes between the samples
-            point = piece.representative_point()
-            nearest = (
-                np.abs(top + steps - point.y).argmin(),
-                np.abs(left + steps - point.x).argmin(),
-            )
-            hits[nearest] = True
-        cells = hits.reshape(CELLS, samples_a_cell, CELLS, samples_a_cell)
-        return cells.mean(axis=(1, 3), dtype=np.float32)
+        return _cell_shares(piece, *self.corner_px(place), self.field_px, samples_a_cell).copy()
+
+
+@lru_cache(_PIECES_KEPT)
+def _cell_shares(
+    piece: Area, left: int, top: int, field_px: int, samples_a_cell: int
+) -> np.ndarray:
+    samples = CELLS * samples_a_cell
+    steps = (np.arange(samples) + 0.5) * field_px / samples
+    hits = shapely.contains_xy(piece, left + steps[None, :], top + steps[:, None])
+    if not hits.any():  # a sliver that passes between the samples
+        point = piece.representative_point()
+        nearest = (
+            np.abs(top + steps - point.y).argmin(),
+            np.abs(left + steps - point.x).argmin(),
+        )
+        hits[nearest] = True
+    cells = hits.reshape(CELLS, samples_a_cell, CELLS, samples_a_cell)
+    return cells.mean(axis=(1, 3), dtype=np.float32)
 
 
 def tile(bed: Area, field_px: int) -> Tiling:
