@@ -13,12 +13,14 @@ import threading
 
 import numpy as np
 import pytest
+import shapely
 import uvicorn
 from PIL import Image
 from starlette.responses import Response
 
 from senolab.cases.results_folder import read_run, safe_name
 from senolab.cases.review_log import ReviewLog
+from senolab.cases.reviewed_case import ReviewedCase
 from senolab.models.method import Runtime
 from senolab.review.desk import Desk
 from senolab.review.routes import build_app
@@ -419,7 +421,7 @@ def test_a_refused_value_stays_marked_blocks_signing_and_alters_no_other(
     nodes.fill("2/12")
     page.fill("[name=bed_length_mm]", "2.5 cm")
     page.go_back()
-    expect(page.locator("#cases")).to_contain_text("proposed RCB-II (3.180)")
+    expect(page.locator("#cases")).to_contain_text("proposed RCB-II (3.128)")
     saved(page)
     assert warnings == ["beforeunload"]
     assert logged(proposals, "proposed") == [
@@ -558,7 +560,7 @@ def test_an_unoutlined_case_goes_from_the_list_to_its_sign_off(host, proposals, 
     page.keyboard.type("naaa")
     expect(page.locator("#step-foci")).to_have_class("done")
     page.click("#step-beds")
-    expect(page.locator("#bed-text")).to_contain_text("Proposed bed: 1.15 × 0.916 mm")
+    expect(page.locator("#bed-text")).to_contain_text("Proposed bed: 1.02 × 0.512 mm")
     expect(page.locator("#cellularity")).to_have_text("50.0%")
     page.click("#accept-bed")
     expect(page.locator("#step-beds")).to_have_class("done")
@@ -717,12 +719,93 @@ def test_what_counts_is_what_the_bed_shows(host, proposals, open_case):
     enter(page, "90")
     expect(page.locator("#cellularity")).to_have_text("90.0%")
     both = on_region(right, "Add to bed")
-    assert both == pytest.approx((90 * 440 + 50 * 400) / 840, abs=1.5)
+    assert both == 90
     around = (1050, 520, 1530, 1020)
     assert on_region(around, "Exclude") == 90
-    assert on_region(right, "Add to bed") == both
+    assert on_region(right, "Add to bed") == pytest.approx((90 * 440 + 50 * 400) / 840, abs=1.5)
     on_region((2060, 520, 2290, 760), "Make it the bed")
     expect(page.locator("#history")).to_contain_text("90% on breast.tif (outside the bed")
+
+
+def test_a_corner_dragged_while_edits_are_saving_loses_none_of_them(host, proposals, open_case):
+    network, address = host(proposals)
+    page = open_case(address, "proposed")
+    at_rest(page)
+    network.gate.clear()
+    for box, button in (((300, 600, 600, 900), "Add to"), ((800, 650, 1100, 900), "Cut from")):
+        draw(page, *box, freehand=False)
+        page.get_by_role("button", name=f"{button} bed").click()
+    corner = on_screen(page, np.array([[2304, 512], [2600, 300]]))
+    page.keyboard.press("e")
+    drag(page, *corner)
+    expect(page.locator("#tray .pending")).to_have_count(3)
+    network.gate.set()
+    saved(page)
+    run = read_run(proposals)
+    bed = ReviewedCase(run, run.cases[0]).corrected()[0].bed
+    assert shapely.contains_xy(bed, [400, 950, 2450], [750, 780, 400]).tolist() == [
+        True,
+        False,
+        True,
+    ]
+
+
+def test_random_corrections_with_slow_replies_show_what_the_log_gives(host, proposals, open_case):
+    network, address = host(proposals)
+    page, rng = open_case(address, "proposed"), np.random.default_rng(3)
+    expect(page.locator("#foci-count")).to_have_text("0 of 4 called")
+    network.faults = rng.uniform(0.2, 1.5, 20).tolist()
+    at_rest(page)
+    for step in rng.permutation(["40", "0", "70", "Exclude", "Cut from bed", "undo"]).tolist():
+        if step == "undo":
+            page.keyboard.press("Control+z")
+            continue
+        left, top = rng.uniform((500, 450), (2000, 900))
+        draw(page, left, top, left + 450, top + 350, freehand=False)
+        if step.isdecimal():
+            enter(page, step)
+        else:
+            page.get_by_role("button", name=step, exact=True).click()
+    page.locator("#foci button[title='breast.tif']").first.click()
+    page.keyboard.press("s")
+    saved(page)
+
+    def shown(page):
+        page.locator("#strip button").first.click()
+        page.keyboard.press("Escape")
+        page.keyboard.press("b")
+        page.mouse.move(0, 0)
+        texts = [
+            page.inner_text(name) for name in ("#cellularity", "#area", "#bed-text", "#foci-count")
+        ]
+        page.add_style_tag(content="#pixels, .float, #message { visibility: hidden }")
+        return texts, settled(page)
+
+    expect(page.locator("#foci-count")).to_contain_text("1 of")
+    texts, picture = shown(page)
+    afresh = open_case(host(proposals)[1], "proposed")
+    expect(afresh.locator("#foci-count")).to_contain_text("1 of")
+    later_texts, later_picture = shown(afresh)
+    assert texts == later_texts
+    assert (np.abs(picture - later_picture) > 40).mean() < 0.001
+
+
+def test_her_verdict_is_chosen_when_she_signs_again(host, proposals, open_case):
+    page = open_case(host(proposals)[1], "proposed")
+    fill(page, positive_nodes=1)
+    page.click("#sign")
+    page.check("#no-tumour")
+    page.click("#sign-confirm")
+    expect(page.locator("#state")).to_have_text("signed off")
+    signed = page.inner_text("#rcb")
+    page.click("#sign")
+    enter(page, "Another look")
+    expect(page.locator("#notes")).to_contain_text("The verdict of the last sign-off holds")
+    page.click("#sign")
+    expect(page.locator("#no-tumour")).to_be_checked()
+    page.keyboard.press("Enter")
+    expect(page.locator("#state")).to_have_text("signed off")
+    assert page.inner_text("#rcb") == signed
 
 
 def test_a_sign_off_needs_whole_findings_and_never_comes_back(host, proposals, open_case):

@@ -66,7 +66,7 @@ class OnSlide(_Action, frozen=True, kw_only=True):
     """Strokes on a scan, which the log keeps as `outlines`.
 
     The page asks with a `field` of the grid, with `points`, or with `rings` by the even-odd rule.
-    Formats 1 and 2 kept those, and `field_px` as the size of the grid.
+    Formats 1 and 2 kept only those, and `field_px` as the size of the grid.
     """
 
     slide: str
@@ -83,7 +83,7 @@ class OnSlide(_Action, frozen=True, kw_only=True):
         return even_odd(self.rings) if self.rings else enclosed(self.points or [])
 
     def with_outlines(self, outlines: list[Outline]) -> Self:
-        return msgspec.structs.replace(self, outlines=outlines, points=None, rings=None)
+        return msgspec.structs.replace(self, outlines=outlines)
 
     def stroke(self, outline: Outline, change: int) -> Stroke:
         area, kind = areal(shapely.from_wkt(outline.wkt)), self.stroke_kind
@@ -137,8 +137,7 @@ class DrawBed(OnSlide, frozen=True, kw_only=True, tag="bed"):
         return Kind(self.mode)
 
     def __str__(self) -> str:
-        is_corner = self.rings or len(self.outlines or ()) > 1
-        return "Moved a corner of the bed" if is_corner else _BED_MODES[self.mode]
+        return "Moved a corner of the bed" if self.rings else _BED_MODES[self.mode]
 
 
 class CallFocus(OnSlide, frozen=True, kw_only=True, tag="call"):
@@ -150,7 +149,9 @@ class CallFocus(OnSlide, frozen=True, kw_only=True, tag="call"):
     rings: list[list[tuple[float, float]]] | None = None  # format 2's pass a drawing's limits
 
     def with_outlines(self, outlines: list[Outline]) -> Self:
-        return msgspec.structs.replace(super().with_outlines(outlines), also=None, field=None)
+        return msgspec.structs.replace(
+            super().with_outlines(outlines), also=None, field=None, points=None, rings=None
+        )
 
     @property
     def stroke_kind(self) -> Kind:
