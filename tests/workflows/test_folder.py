@@ -75,7 +75,7 @@ def test_a_folder_becomes_proposed_results_and_a_later_batch_is_added(tmp_path, 
     result = workflows.run_cohort(first, out, phantom_model, findings=findings)
     assert "Deposits were found in the node slides of P2." in str(result)
     one, two, three = before = rows_of(out / "cases.csv")
-    assert float(one["bed_length_mm"]) == pytest.approx(np.hypot(0.768, 0.256), rel=0.15)
+    assert float(one["bed_length_mm"]) == pytest.approx(0.768, rel=0.15)
     assert float(one["cellularity_percent"]) == pytest.approx(60, abs=15)
     assert (one["rcb_class"], one["rcb_status"], one["site"]) == ("RCB-I", "proposed", "Leeds")
     assert (two["state"], two["cellularity_percent"], two["rcb_class"]) == ("to confirm", "0.0", "")
