@@ -32,7 +32,9 @@ def folder(tmp_path):
 
 def rows_in(folder, name="cases.csv"):
     with (folder / name).open(encoding="utf-8") as file:
-        return list(csv.DictReader(file))
+        rows = list(csv.DictReader(file))
+    # Earlier versions wrote a count as 1.0.
+    return [row | {"positive_nodes": row["positive_nodes"].removesuffix(".0")} for row in rows]
 
 
 def test_results_and_reviews_of_format_1_give_the_table_that_they_gave(folder):
