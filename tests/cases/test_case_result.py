@@ -116,14 +116,18 @@ def test_cases_most_in_need_of_a_look_come_first(scored, case_of):
     ("length_mm", "width_mm", "fits"),
     [(1, 0.5, True), (0.5, 1, True), (0.9, 0.45, True), (0.1, 0.05, False), (5, 0.3, False)],
 )
-def test_a_bed_size_that_cannot_hold_its_outline_is_noted(
+def test_a_bed_size_that_cannot_hold_its_outline_gives_no_class_until_she_enters_it(
     scored, case_of, length_mm, width_mm, fits
 ):
     outline = shapely.affinity.rotate(shapely.box(200, 700, 2200, 1700), 30)  # 1 × 0.5 mm
     cuts = [scored(np.full((24, 24), 40), outline, name=name) for name in "ab"]
-    result = case_of(*cuts, bed_length_mm=length_mm, bed_width_mm=width_mm).result()
-    assert ("a.svs (1.12 mm long, 0.5 mm wide, 0.5 mm²)" in case_row(result)["note"]) != fits
-    assert result.outcome.burden
+    case = case_of(*cuts, bed_length_mm=length_mm, bed_width_mm=width_mm)
+    result = case.result()
+    assert ("a.svs (1 mm long, 0.5 mm wide, 0.5 mm²)" in case_row(result)["note"]) != fits
+    assert bool(result.outcome.burden) == fits
+    seen = {"author": "A", "revision": 0, "basis": case.basis}
+    case.record({"kind": "findings", "values": {"bed_length_mm": length_mm}, **seen})
+    assert case.result().outcome.burden
 
 
 def test_pieces_that_lie_apart_on_the_glass_fit_a_small_bed(scored, case_of):

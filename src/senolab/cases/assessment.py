@@ -67,6 +67,10 @@ def assess(
         result = with_verdict(result, verdict)
         if result.state == State.TO_CONFIRM and not result.outcome.is_unconfirmed:
             result = replace(result, state=State.UNREVIEWED)
+    if _has_doubtful_size(result):
+        problem = "Correct the bed's size in the table, or confirm it by entering it in review."
+        bed_alone = Outcome(result.outcome.bed)
+        return replace(result, state=State.INCOMPLETE, outcome=bed_alone, problems=(problem,))
     earlier = superseded_sign_off(changes, basis)
     if (is_whole or result.not_evaluable) and earlier and isinstance(earlier.action, SignOff):
         since = changes_since(earlier.action, result)
@@ -74,6 +78,14 @@ def assess(
     if is_whole and standing and changes[-1].basis != basis:
         return replace(result, state=State.OUTDATED)
     return result
+
+
+def _has_doubtful_size(result: CaseResult) -> bool:
+    """A table's size that cannot hold the outline is often in cm, and would lower the class."""
+    sources = {result.sources.get(name) for name in ("bed_length_mm", "bed_width_mm")}
+    has_class = result.outcome.burden or result.outcome.least_burden
+    is_listed = Source.MANIFEST in sources and Source.TYPED not in sources
+    return bool(result.bed_size_note and has_class and is_listed)
 
 
 def _unassigned(slides: list[CorrectedSlide]) -> Iterator[str]:

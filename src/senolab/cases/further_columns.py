@@ -9,7 +9,6 @@ from senolab.maps.bed_options import as_names
 from senolab.rcb.formula import FINDINGS
 from senolab.store.files import PathLike, sole_use_of
 from senolab.store.headers import header_key
-from senolab.store.overwriting import updating_results
 
 
 def carry(run: Run, columns: Iterable[str]) -> None:
@@ -27,7 +26,7 @@ def carry(run: Run, columns: Iterable[str]) -> None:
 def carry_from_now_on(folder: PathLike, columns: str | Sequence[str]) -> None:
     """As `carry`, for a folder that no run is writing."""
     if columns:
-        with sole_use_of(read_run(folder).folder), updating_results():
+        with sole_use_of(read_run(folder).folder):
             carry(run := read_run(folder), as_names(columns))
             run.save()
 
