@@ -7,9 +7,10 @@ import pytest
 import typer
 
 from senolab import InputError, Notice, overwriting, workflows
+from senolab.cases.results_folder import read_run
 from senolab.cli.main import app
 from senolab.phantoms.slides import write_phantom_slide
-from senolab.runs.publisher import Publisher
+from senolab.runs.publisher import Publisher, publish_anew
 from senolab.store.files import write_text
 from senolab.store.table_writer import write_table
 
@@ -115,6 +116,14 @@ def test_a_results_folder_stays_true_and_keeps_her_version(tmp_path):
     assert {path.read_bytes() for path in folder.rglob("kept/*")} == edited
     with pytest.raises(InputError, match="would be overwritten"):
         workflows.export_results(folder, folder / "cases.csv", format="redcap")
+
+
+def test_her_page_is_not_cleared_as_the_report_of_a_case_that_left(tmp_path):
+    folder = shutil.copytree(STORED, tmp_path / "results")
+    (folder / "cases").mkdir(exist_ok=True)
+    (folder / "cases/notes-20260101.html").write_text("mine")
+    publish_anew(read_run(folder))
+    assert [path.read_text() for path in folder.rglob("notes-*")] == ["mine"]
 
 
 def test_a_slide_spares_her_folder_and_her_edits(tmp_path, senolab, phantom_model):

@@ -163,7 +163,8 @@ def test_a_synoptic_block_says_proposed_until_it_is_signed(trial, tmp_path):
     assert signed["Cancer cellularity of the bed"].startswith(f"{CELLULARITY:.1f}%")
     assert signed["Status"].startswith("signed off by =Åsa^Berg\\ on 20")
     assert proposed[name].startswith("proposed RCB-I ")
-    assert proposed["Residual Cancer Burden index"] == f"proposed {1.4 * (0.6 * 1.536) ** 0.17:.3f}"
+    index = 1.4 * (0.6 * (1.536 * 0.768) ** 0.5) ** 0.17
+    assert proposed["Residual Cancer Burden index"] == f"proposed {index:.3f}"
     assert (empty["Case"], empty[name]) == ("Zoë", "not determined")
 
 

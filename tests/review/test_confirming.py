@@ -153,11 +153,10 @@ def test_calls_export_for_training_unless_the_sign_off_overrules_them(proposals,
 def test_an_export_spares_her_own_table_of_tissue(proposals, tmp_path):
     call(opened(proposals), 0, "benign", "small")
     table = export_corrections(proposals, tmp_path / "new")
-    table.write_text(table.read_text().replace(",", ";").replace("none;benign", '"none;benign"'))
     assert export_corrections(proposals, tmp_path / "new") == table
     with_her_own = table.read_text() + "ours.png,0.5,invasive,P9,our lab\n"
     table.write_text(with_her_own)
-    with pytest.raises(InputError, match="is not an earlier export"):
+    with pytest.raises(InputError, match="would be overwritten"):
         export_corrections(proposals, tmp_path / "new")
     assert table.read_text() == with_her_own
 

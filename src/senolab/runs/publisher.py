@@ -19,6 +19,7 @@ from senolab.export.reads_table import write_reads
 from senolab.progress import track
 from senolab.report.case_report import write_case_report, write_index
 from senolab.store.files import locked
+from senolab.store.overwriting import remove, updating_results
 
 _OPEN_CASES = 4
 
@@ -159,7 +160,8 @@ def publish_anew(run: Run) -> list[CaseResult]:
     results = Publisher(run.folder).publish()
     current = {run.folder / case.report for case in run.cases}
     for stale in set(run.folder.glob(f"cases/*{'[0-9a-f]' * 8}.html")) - current:
-        stale.unlink()
+        with updating_results():
+            remove(stale)
     if gone := set(ReviewLog(run.folder).stamps()) - {case.name for case in run.cases}:
         notify(
             f"The reviewed cases {name_some(sorted(gone))} are not in this run. Their reviews are "

@@ -19,8 +19,8 @@ from senolab.progress import track
 from senolab.slides.reader import Box, Slide
 from senolab.slides.tiling import square, tile
 from senolab.store.files import PathLike, check_writable, replacing
+from senolab.store.overwriting import check_replaceable, remove
 from senolab.store.table_writer import write_table
-from senolab.store.tables import read_table
 
 PATCH_MPP = 0.5
 TISSUE_TABLE = "tissue.csv"
@@ -79,7 +79,8 @@ def write_corrections(
 ) -> tuple[Path, list[str]]:
     """The table, and notes on what was left out, which the review page shows itself."""
     run, labels = read_run(results), Path(out) / "labels.csv"
-    _spare_other_tables(labels)
+    for table in (labels, labels.with_name(TISSUE_TABLE)):
+        check_replaceable(table)
     log, too_small, overruled = ReviewLog(run.folder), 0, []
     reviewed, roster = log.stamps(), log.roster()
     written: list[tuple[str, str, _Patch]] = []
@@ -137,16 +138,6 @@ def export_advice(results: PathLike, table: Path) -> str:
     return "\n".join([*lines, f"If it is a tissue network, train it further with: {command}"])
 
 
-def _spare_other_tables(labels: Path) -> None:
-    """Users give their own tables these names too, and add rows of their own to `tissue.csv`."""
-    if labels.is_file() and b"set_by" not in labels.read_bytes():
-        raise InputError(f"{labels} is not an earlier export. Choose another folder.")
-    if (tissue := labels.with_name(TISSUE_TABLE)).is_file():
-        table = read_table(tissue, {"image": (), "source": ()})
-        if not table.has("source") or set(table.text("source", blank_ok=True)) != {_SOURCE}:
-            raise InputError(f"{tissue} is not an earlier export, or has other rows. Move it.")
-
-
 def _write_tables(labels: Path, written: list[tuple[str, str, _Patch]]) -> Path:
     tissue = labels.with_name(TISSUE_TABLE)
     rows = ([image, PATCH_MPP, patch.label, case, _SOURCE] for image, case, patch in written)
@@ -157,7 +148,7 @@ def _write_tables(labels: Path, written: list[tuple[str, str, _Patch]]) -> Path:
         if patch.percent is not None
     ]
     if not fields:
-        labels.unlink(missing_ok=True)  # an earlier export's corrections no longer stand
+        remove(labels)  # an earlier export's corrections no longer stand
         return tissue
     write_table(labels, _COLUMNS, fields)
     return labels
