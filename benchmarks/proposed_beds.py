@@ -17,8 +17,8 @@ import numpy as np
 import shapely
 
 from senolab import Notice, cellularity, tissue
-from senolab.maps.size import measure_bed
 from senolab.maps.mapping import surveyed
+from senolab.maps.size import measure_bed
 from senolab.maps.slide_map import Role
 from senolab.models.scores import shares_on_grid
 from senolab.phantoms.patches import write_phantoms
