@@ -2,6 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 PYTEST := $(BIN)/python -m pytest -n 2
+WITH_NODE := PATH="$(abspath $(BIN)):$$PATH"
 
 .PHONY: demo test test-slow lint
 
@@ -10,6 +11,7 @@ demo: $(VENV)/installed
 
 test: $(VENV)/installed-for-tests
 	$(PYTEST) --dist loadfile -m "not slow"
+	$(WITH_NODE) node --test tests/review/js/*.test.js
 
 test-slow: $(VENV)/installed-for-tests
 	$(PYTEST) --dist worksteal -m slow
@@ -19,6 +21,7 @@ lint: $(VENV)/installed-for-tests
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(WITH_NODE) npx --yes oxlint@1.89.0 src/senolab/review/static tests/review/js
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

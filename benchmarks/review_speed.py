@@ -58,6 +58,17 @@ def timed_key(page: Page, key: str, selector: str, count: int) -> float:
     return page.evaluate("window.lap")
 
 
+def draw(page: Page, left: int, top: int) -> None:
+    """A region of about 2,000 fields."""
+    page.keyboard.type("br")
+    page.wait_for_timeout(PAUSE_MS)
+    page.mouse.move(left, top)
+    page.mouse.down()
+    for across, down in ((130, 10), (120, 140), (5, 130)):
+        page.mouse.move(left + across, top + down, steps=5)
+    page.mouse.up()
+
+
 def corrections(page: Page, rounds: int) -> dict[str, list[float]]:
     page.fill("#author", "Benchmark")
     page.keyboard.press("Enter")
@@ -71,19 +82,16 @@ def corrections(page: Page, rounds: int) -> dict[str, list[float]]:
     for turn in range(rounds):
         page.keyboard.type("d40")
         time_change("Setting a field", "Enter")
-        page.keyboard.type("br")
-        page.wait_for_timeout(PAUSE_MS)
-        left = 500 + 10 * turn  # each region has about 2,000 fields, and overlaps the last
-        page.mouse.move(left, 320)
-        page.mouse.down()
-        for corner in ((left + 130, 330), (left + 120, 460), (left + 5, 450)):
-            page.mouse.move(*corner, steps=5)
-        page.mouse.up()
+        draw(page, 500 + 10 * turn, 320)  # each overlaps the last
         page.fill("#percent", "20")
         time_change("Setting a region", "Enter")
         page.fill("[name=bed_length_mm]", str(50 + turn))
         time_change("Entering a finding", "Enter")
     for turn in range(min(rounds, 4)):
+        for number, button in enumerate(("Exclude", "Cut from bed")):
+            draw(page, 680, 250 + 150 * number + 10 * turn)
+            page.get_by_role("button", name=button, exact=True).focus()
+            time_change(button, "Space")
         for number, (name, key) in enumerate(CALLS.items()):
             page.locator("#foci button[title='large.tif']").nth(2 * turn + number).click()
             time_change(name, key)

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import PureWindowsPath
 
 from senolab.cases.case_result import CaseResult, HistoryEntry, by_urgency
-from senolab.cases.changes import OnSlide, SignOff
+from senolab.cases.changes import CallFocus, OnSlide, SignOff, Undo
 from senolab.cases.outcome import Outcome
 from senolab.cases.results_folder import safe_name
 from senolab.cases.reviewed_case import ReviewedCase
@@ -132,8 +132,7 @@ def _signing(result: CaseResult, asked: SignOff, warning: str = "") -> Json:
 
 
 def _entry(entry: HistoryEntry, places: dict[str, int]) -> Json:
-    change = entry.change
-    is_field = isinstance(change.action, OnSlide) and change.action.field
+    change, action = entry.change, entry.change.action
     return {
         "id": change.id,
         "text": entry.text,
@@ -142,7 +141,9 @@ def _entry(entry: HistoryEntry, places: dict[str, int]) -> Json:
         "undone": entry.is_undone,
         "remark": entry.remark,
         "place": places.get(change.slide),
-        "field": change.detail["field"] if is_field else None,
+        "field": action.field if isinstance(action, OnSlide) else None,
+        "at": action.at if isinstance(action, CallFocus) else None,
+        "is_signing": isinstance(action, SignOff | Undo),
     }
 
 

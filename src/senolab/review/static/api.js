@@ -22,3 +22,13 @@ async function ask(path, options) {
 export const get = (path) => ask(path);
 export const post = (path, content = {}) =>
   ask(path, { method: "POST", body: JSON.stringify(content) });
+
+// Each call of the result aborts the signal that the call before it gave.
+export function onlyLatest() {
+  let controller = new AbortController();
+  return () => {
+    controller.abort();
+    controller = new AbortController();
+    return controller.signal;
+  };
+}

@@ -1,6 +1,6 @@
 // The open case: bringing the screen in line with the server's last word and the unsaved actions.
 
-import { address, get } from "./api.js";
+import { address, get, onlyLatest } from "./api.js";
 import { byId, say } from "./dom.js";
 import { showFindings, submitTyped } from "./findings.js";
 import { Gallery } from "./gallery.js";
@@ -15,13 +15,10 @@ import { Selection } from "./selection.js";
 import { showSigning, signOrReopen } from "./signing.js";
 import { showStrip } from "./strip.js";
 import { Viewer } from "./viewer.js";
-import { act, slideAt, slidePath, steps, unsaved, visit } from "./visit.js";
+import { act, nextToUndo, slideAt, slidePath, unsaved, visit } from "./visit.js";
 
 let viewer, selection, gallery, sideBySide, keys;
-let opened = null; // { scan, ready } for the slide in the viewer
-let fetched = null; // { key, fields } for its fields
-let whenInView = null; // what to show once the slide has opened
-let paints = 0;
+const nextView = onlyLatest();
 
 // Before she signs or leaves, all that she has typed or drawn joins the queue.
 export function queueUnfinished() {
@@ -33,7 +30,6 @@ export function closeCase() {
   document.activeElement.blur();
   queueUnfinished();
   Object.assign(visit, { id: null, shown: null, place: null });
-  Object.assign(steps, { done: [], undone: [] });
   outbox.keepScoring(null);
   byId("case").hidden = true;
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
@@ -60,7 +56,7 @@ outbox.events.addEventListener("case", ({ detail: { caseId, shown } }) => {
   if (isFirst) {
     byId("cellularity-layer").checked = !slideAt(visit.place)?.has_classes;
     selection.clear();
-    whenInView ??= () => viewer.fit(true);
+    visit.whenInView ??= () => viewer.fit(true);
   }
   sideBySide.show(isFirst || sideBySide.isOn);
   showReadings();
@@ -83,48 +79,51 @@ function showControls() {
 }
 
 async function showSlide() {
-  const [mine, slide] = [++paints, slideAt(visit.place)];
-  if (!slide) return closeSlide(), gallery.load();
+  const [signal, slide] = [nextView(), slideAt(visit.place)];
+  if (!slide) {
+    closeSlide();
+    return gallery.load();
+  }
   const path = slidePath(slide.place);
   const scan = `${path} ${slide.scan}`;
   const key = `${scan} ${slide.fields_key}`;
-  if (fetched?.key !== key) fetched = { key, fields: get(`${path}/fields`) };
-  const fields = await fetched.fields.catch((error) => {
-    fetched = null;
+  if (visit.fetched?.key !== key) visit.fetched = { key, fields: get(`${path}/fields`) };
+  const fields = await visit.fetched.fields.catch((error) => {
+    visit.fetched = null;
     keys.forget();
     throw error;
   });
-  if (mine !== paints) return;
+  if (signal.aborted) return;
   if (fields.key !== slide.fields_key) {
-    fetched = null; // they are from after a later action, whose reply is on its way
+    visit.fetched = null; // they are from after a later action, whose reply is on its way
     if (viewer.heat) return;
   }
-  if (opened?.scan !== scan) {
+  if (visit.opened?.scan !== scan) {
     const tiles = !fields.picture.problem && address(`api/${path}/tiles`);
-    opened = { scan, ready: viewer.open(slide.size_px, fields.picture, tiles) };
-    whenInView ??= () => viewer.fit(true);
+    visit.opened = { scan, ready: viewer.open(slide.size_px, fields.picture, tiles) };
+    visit.whenInView ??= () => viewer.fit(true);
   }
-  await opened.ready;
-  if (mine !== paints) return;
+  await visit.opened.ready;
+  if (signal.aborted) return;
   if (viewer.heat?.fields.key !== fields.key) selection.forgetTours();
   viewer.heat = new HeatMap(slide, fields, visit.shown.palette);
   selection.follow(slide);
-  whenInView?.(true);
-  whenInView = null;
+  visit.whenInView?.(true);
+  visit.whenInView = null;
   viewer.paint();
   showPanel(fields.picture.problem);
   keys.replay();
-  if (mine !== paints) return;
+  if (signal.aborted) return;
   await viewer.layers.load(slide);
   await viewer.filled; // the slide comes before the small pictures
-  if (mine !== paints) return;
+  if (signal.aborted) return;
   loadPictures(byId("strip"));
   await gallery.load();
 }
 
 function closeSlide() {
-  [opened, fetched, whenInView] = [null, null, null];
-  paints += 1;
+  Object.assign(visit, { opened: null, fetched: null, whenInView: null });
+  nextView();
   keys.forget();
   selection.clear();
   viewer.close();
@@ -160,7 +159,7 @@ function look(place = visit.place, box = null, path = null) {
     else viewer.fit(atOnce);
   };
   if (viewer.heat) show();
-  else whenInView = show;
+  else visit.whenInView = show;
 }
 
 // It stays listed until its slide has opened, so that leaving again cannot lose it.
@@ -178,7 +177,7 @@ export function backToDrawing(action) {
     viewer.show(boxOf([drawing.points.flat()]), 1.6, atOnce);
   };
   if (viewer.heat) takeUp();
-  else whenInView = takeUp;
+  else visit.whenInView = takeUp;
 }
 
 function compare() {
@@ -195,13 +194,13 @@ function acceptBed() {
 function undo() {
   if (selection.undoCorner()) return;
   if (visit.shown.sign_off) return say("This case is signed off. Reopen it to change it.");
-  steps.undone.push(steps.done.pop());
-  steps.undone.at(-1)?.();
+  const { place, field, at } = nextToUndo();
+  if (field && place === visit.place) selection.rewindTours(field);
+  if (at) gallery.returnTo({ place, at });
   stepThroughLog("Undo", "Undid", (shown) => !shown.sign_off && shown.last_change);
 }
 
 function redo() {
-  if (steps.undone.length) steps.done.push(steps.undone.pop());
   stepThroughLog("Redo", "Redid", (shown) => shown.last_undone);
 }
 

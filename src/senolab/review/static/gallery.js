@@ -112,6 +112,11 @@ export class Gallery {
     this.show();
   }
 
+  returnTo(focus) {
+    const known = this.foci && this.#now(focus);
+    if (known) this.choose(known);
+  }
+
   step(direction) {
     const { foci, current } = this;
     if (!foci?.length) return say(foci ? "This case has no foci." : "The foci are still being found.", true);
@@ -123,9 +128,8 @@ export class Gallery {
     const { current: focus, foci } = this;
     if (!focus) return say("Choose a focus first: click one below the slide, or press G.", true);
     if (call === "in_situ" && focus.kind === "deposit") return say("A deposit in a node cannot be in situ.", true);
-    const [index, caseId] = [foci.indexOf(focus), visit.id];
-    const onUndo = () => caseId === visit.id && this.#now(focus) && this.choose(this.#now(focus));
-    act(`Focus ${index + 1}: ${CALLS[call]}`, { kind: "call", call, slide: focus.place, at: focus.at }, { onUndo });
+    const index = foci.indexOf(focus);
+    act(`Focus ${index + 1}: ${CALLS[call]}`, { kind: "call", call, slide: focus.place, at: focus.at });
     const next = [...foci.slice(index + 1), ...foci.slice(0, index)].find((one) => !this.callOn(one));
     if (next) this.choose(next);
     else this.look();

@@ -96,8 +96,10 @@ export function listenForKeys({ viewer, selection, gallery, undo, redo, acceptBe
         if (!selection.chosen) action(event)?.();
         else if (event.key === "Enter") selection.setPercent();
         else if (event.key === "Backspace") box.value = box.value.slice(0, -1);
-        else if (PART_OF_NUMBER.test(event.key)) startNumber(event), (box.value += event.key);
-        else action(event)?.();
+        else if (PART_OF_NUMBER.test(event.key)) {
+          startNumber(event);
+          box.value += event.key;
+        } else action(event)?.();
       }
       waiting.push(...events);
     },

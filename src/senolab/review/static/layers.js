@@ -1,6 +1,6 @@
 // The server's picture of the classes that are switched on, after review, for the slide in view.
 
-import { address } from "./api.js";
+import { address, onlyLatest } from "./api.js";
 import { say } from "./dom.js";
 import { boxOf } from "./heat.js";
 import { slidePath, visit } from "./visit.js";
@@ -21,7 +21,7 @@ const holds = (outer, inner) => outer[0] <= inner[0] && outer[1] <= inner[1] && 
 
 export class Layers {
   #picture = null; // { canvas, box, source, strokes }
-  #request = new AbortController();
+  #nextRequest = onlyLatest();
 
   constructor(repaint) {
     this.repaint = repaint;
@@ -29,7 +29,7 @@ export class Layers {
   }
 
   clear() {
-    this.#request.abort();
+    this.#nextRequest();
     this.#picture = null;
   }
 
@@ -41,10 +41,9 @@ export class Layers {
     const source = address(`api/${slidePath(slide.place)}/layers.png?show=${names}&of=${visit.shown.basis}`);
     const known = this.#picture?.source === source ? this.#picture : null;
     const changed = known && changedBox(known.strokes, slide.strokes);
-    this.#request.abort();
+    const signal = this.#nextRequest();
     if (known && !changed) return;
     const isPatch = known && holds(known.box, changed);
-    const { signal } = (this.#request = new AbortController());
     try {
       const reply = await fetch(isPatch ? `${source}&box=${changed.map(Math.floor)}` : source, { signal });
       const [image, box] = [await createImageBitmap(await reply.blob()), JSON.parse(reply.headers.get("X-Box"))];

@@ -15,7 +15,7 @@ const BED_BUTTONS = {
 const BED_LABELS = { replace: "Draw the bed", add: "Add to the bed", remove: "Cut from the bed" };
 
 export class Selection {
-  // { target, slide, path, onUndo }. The target is the field or the points, and the slide's place.
+  // { target, slide, path }. The target is the field or the points, and the slide's place.
   chosen = null;
   tool = null;
   #toolName = null;
@@ -100,6 +100,15 @@ export class Selection {
     this.#tours = {};
   }
 
+  // A tour comes again to a field whose correction is undone.
+  rewindTours(field) {
+    const { heat } = this.viewer;
+    for (const [name, now] of Object.entries(this.#tours)) {
+      const at = heat.slide.tours[name].indexOf(heat.fieldIndex(...field));
+      if (at >= 0 && at <= now) this.#tours[name] = at - 1;
+    }
+  }
+
   // After a reply. What she has chosen or typed stays as it is.
   follow(slide) {
     const { heat } = this.viewer;
@@ -144,7 +153,6 @@ export class Selection {
     const at = (tours[name] = direction < 0 && was <= 0 ? count - 1 : (was + direction) % count);
     const index = heat.slide.tours[name][at];
     this.#chooseField(index, `${TOURS[name]}: ${at + 1} of ${count}`);
-    this.chosen.onUndo = () => (tours[name] = at - 1); // so that the tour comes to it again
     this.viewer.show(heat.fieldBox(index), 1.6);
   }
 
@@ -187,10 +195,10 @@ export class Selection {
   // The choice goes with the action, so nothing can be done to it twice.
   #correct(label, what) {
     if (!this.chosen) return;
-    const { target, slide, path, onUndo } = this.chosen;
+    const { target, slide, path } = this.chosen;
     const drawing = this.#drawing;
     this.cancel();
-    act(label, { ...what, ...target }, { slide, path, drawing, onUndo });
+    act(label, { ...what, ...target }, { slide, path, drawing });
   }
 
   #draw(points) {

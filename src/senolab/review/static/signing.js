@@ -5,7 +5,7 @@ import { fill } from "./findings.js";
 import * as outbox from "./outbox.js";
 import { loadPictures, picture } from "./pictures.js";
 import { ROLES } from "./strip.js";
-import { slidePath, steps, unsaved, visit } from "./visit.js";
+import { slidePath, unsaved, visit } from "./visit.js";
 
 const form = byId("sign-form");
 
@@ -106,7 +106,6 @@ function send(dialog, label, body) {
   const { revision, basis } = visit.shown; // it must be refused unless the case is as she saw it
   byId(dialog).close();
   document.activeElement.blur();
-  Object.assign(steps, { done: [], undone: [] });
   outbox.add({ caseId: visit.id, label, body: { ...body, revision, basis } });
 }
 

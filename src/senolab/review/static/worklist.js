@@ -1,16 +1,16 @@
 // The list of cases.
 
-import { address, get, post } from "./api.js";
+import { address, get, onlyLatest, post } from "./api.js";
 import { byId, element, say, setTitle, showNotes, showState } from "./dom.js";
 import { showSeat } from "./seat.js";
 
 let cases = [];
-let loads = 0; // only the latest is shown, since an earlier one may lack a change
+const nextLoad = onlyLatest(); // an earlier list may lack a change
 
 export async function openWorklist() {
-  const mine = ++loads;
+  const signal = nextLoad();
   const list = await get("cases");
-  if (mine !== loads || location.hash.length > 1) return;
+  if (signal.aborted || location.hash.length > 1) return;
   cases = list.cases;
   setTitle(list.folder);
   showSeat(list.seat);
