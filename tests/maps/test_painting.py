@@ -142,6 +142,12 @@ def test_four_ways_of_removing_a_focus_give_one_bed(case_of):
         undo(case)
 
 
+def test_a_call_that_takes_a_duct_out_of_the_bed_is_not_said_to_have_no_effect(case_of):
+    case = case_of(MAIN, FAR)
+    assert size(do(case, "call", call="in_situ", at=focus_in(case, FAR[0]))) == (1.28, 1.024)
+    assert case.result().history[0].remark == ""
+
+
 def test_tumour_that_she_draws_lengthens_the_bed_and_the_scar_between_counts(case_of):
     row = do(case_of(MAIN), "set", box(4000, 512, 5000, 1536), percent=60)
     assert size(row) == (4.488, 1.024)

@@ -264,6 +264,10 @@ class CorrectedSlide:
         found -= {region.stroke.change for region in self.regions}
         if self.role == Role.BED:
             calls = [call for call in self.calls if call.marks_tumour]
+            if not is_drawn:  # such a bed takes in all invasive foci, and rightly leaves out ducts
+                calls = [
+                    call for call in calls if shapely.intersects_xy(self.painting.cut, *call.at)
+                ]
             found |= {
                 call.change
                 for call in calls

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 import shapely
@@ -12,6 +13,7 @@ from senolab.slides.shapes import Area
 
 Line = tuple[tuple[float, float], tuple[float, float]]
 """Two points, in slide pixels."""
+_FOCI_KEPT = 10_000
 _SLACK = 1.2
 """A bed is measured with a ruler and rounded, and an outline is drawn a little wide."""
 
@@ -53,6 +55,7 @@ def largest(sizes: list[BedSize]) -> BedSize:
     return size if len(sizes) == 1 else size.at_least()
 
 
+@lru_cache(_FOCI_KEPT)
 def longest_line(area: Area) -> Line:
     hull = area.convex_hull
     corners = shapely.get_coordinates(hull.simplify(hull.length / 10_000))

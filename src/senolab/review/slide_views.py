@@ -1,6 +1,7 @@
 """A slide as the JSON that the page shows."""
 
 import zlib
+from functools import lru_cache
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -68,7 +69,7 @@ def foci(place: int, slide: CorrectedSlide) -> list[Json]:
             {
                 "place": place,
                 "at": focus.centre_px,
-                "rings": rings(focus.hull),
+                "rings": _focus_rings(focus.hull),
                 "diameter_mm": Place.of(focus, slide.original.slide.mpp).diameter_mm,
                 "kind": kind,
                 "counts": judged.is_convincing,
@@ -88,6 +89,9 @@ def rings(area: Area) -> list[list[float]]:
     return [ring.round(1).ravel().tolist() for ring in found]
 
 
+_focus_rings = lru_cache(10_000)(rings)
+
+
 def marks(slide: CorrectedSlide) -> Json:
     """The bed, and what was drawn and called on it."""
     return {
@@ -102,7 +106,8 @@ def marks(slide: CorrectedSlide) -> Json:
             for region in slide.painting.regions
         ],
         "calls": [
-            {"at": call.at, "call": call.kind, "rings": rings(call.area)} for call in slide.calls
+            {"at": call.at, "call": call.kind, "rings": _focus_rings(call.area)}
+            for call in slide.calls
         ],
     }
 

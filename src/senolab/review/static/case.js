@@ -155,7 +155,7 @@ function look(place = visit.place, box = null, path = null) {
   goToSlide(place);
   const show = (atOnce = false) => {
     viewer.mark(path);
-    if (box) viewer.show(box, 1.6, atOnce);
+    if (box) viewer.show(box, 1.6, true); // a flight there would load tiles that she never looks at
     else viewer.fit(atOnce);
   };
   if (viewer.heat) show();
