@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from senolab import cad
-from senolab.cad.methods.svm import LANDMARKS
+from senolab.cad.ranking.methods.svm import LANDMARKS
 from senolab.learn.folds import patient_folds
 
 SEEDS, FOLDS = range(3), 5

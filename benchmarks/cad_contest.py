@@ -18,7 +18,7 @@ from pathlib import Path
 from sklearn.svm import SVC
 
 from senolab import cad
-from senolab.cad.methods.svm import LANDMARKS
+from senolab.cad.ranking.methods.svm import LANDMARKS
 from senolab.learn.two_classes import Standardiser, balanced_weights
 
 PATIENTS, CANCERS, ROWS, FEATURES = 1712, 118, 102_294, 117

@@ -19,16 +19,16 @@ import numpy as np
 import shapely
 
 from senolab import workflows
-from senolab.cases.results_folder import Case, Run, SlideEntry, read_run
+from senolab.cases.results.folder import Case, Run, SlideEntry, read_run
+from senolab.cases.results.stored_map import write_slide_map
 from senolab.cases.reviewed_case import ReviewedCase
-from senolab.cases.stored_map import write_slide_map
 from senolab.features.stains import REFERENCE
 from senolab.maps.fields import unscored_fields
 from senolab.maps.slide_map import ModelFacts, SlideFacts, SlideMap
 from senolab.models.method import Runtime
 from senolab.models.uncertainty import Uncertainty
 from senolab.review.desk import Desk
-from senolab.slides.tiling import tile
+from senolab.slides.geometry.tiling import tile
 
 MODEL = ModelFacts("drawn", "drawn", 0.5, "", Uncertainty(0.2, 0.1, 2, focus_margin=0.08))
 FIELD_PX = 512

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from senolab.store.images import read_image
+from senolab.images.pictures import read_image
 
 FIELD_PX = 512
 

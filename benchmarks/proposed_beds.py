@@ -17,6 +17,7 @@ import numpy as np
 import shapely
 
 from senolab import Notice, cellularity, tissue
+from senolab.images.pictures import rescale
 from senolab.maps.mapping import surveyed
 from senolab.maps.size import measure_bed
 from senolab.maps.slide_map import Role
@@ -24,10 +25,9 @@ from senolab.models.scores import shares_on_grid
 from senolab.phantoms.patches import write_phantoms
 from senolab.phantoms.pyramid import write_pyramid
 from senolab.phantoms.slides import PhantomSlide, write_phantom_slide
-from senolab.slides.reader import Slide
-from senolab.slides.shapes import outline_of
+from senolab.slides.geometry.shapes import outline_of
+from senolab.slides.slide import Slide
 from senolab.slides.tissue import find_tissue
-from senolab.store.images import rescale
 from senolab.tissue.classes import CARCINOMA, Classes
 from senolab.tissue.samples import stamps_of, stamps_seen_by
 

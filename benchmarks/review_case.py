@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import shapely
 
-from senolab.cases.results_folder import Case, Run, SlideEntry
-from senolab.cases.stored_map import write_slide_map
+from senolab.cases.results.folder import Case, Run, SlideEntry
+from senolab.cases.results.stored_map import write_slide_map
 from senolab.features.stains import REFERENCE
 from senolab.maps.fields import record_type, unscored_fields
 from senolab.maps.mapping import surveyed
@@ -16,8 +16,8 @@ from senolab.models.scores import Layer
 from senolab.models.uncertainty import Uncertainty
 from senolab.phantoms.patches import draw_phantom
 from senolab.phantoms.pyramid import write_pyramid
-from senolab.slides.identity import slide_fingerprint
-from senolab.slides.tiling import tile
+from senolab.slides.geometry.tiling import tile
+from senolab.slides.readers.identity import slide_fingerprint
 
 SLIDES, NODES = 30, 6
 LARGE, SMALL = 172, 40

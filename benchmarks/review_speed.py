@@ -19,7 +19,7 @@ from pathlib import Path
 from playwright.sync_api import Browser, Page, sync_playwright
 from review_case import write_case
 
-from senolab.cases.results_folder import safe_name
+from senolab.cases.results.folder import safe_name
 
 PAUSE_MS = 600
 """Between corrections, as at a quick reader's pace."""

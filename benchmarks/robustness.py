@@ -15,9 +15,9 @@ from senolab import Notice, cellularity
 from senolab.cellularity.training import fitting
 from senolab.cellularity.training.cross_validation import outer_folds
 from senolab.features.augment import blur, compress
+from senolab.images.pictures import read_image, rescale
 from senolab.models.method import Runtime
 from senolab.models.scores import Field
-from senolab.store.images import read_image, rescale
 
 
 def as_bytes(values):

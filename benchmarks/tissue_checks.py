@@ -17,7 +17,7 @@ from PIL import Image
 from senolab import Notice, cellularity
 from senolab.maps.scoring import read_field
 from senolab.models.model import Model
-from senolab.slides.reader import Slide
+from senolab.slides.slide import Slide
 
 SLIDES = ("breast-lobular.tif", "node-positive.tif", "node-negative.tif")
 FIELD_UM, TRIALS = 256, 12

@@ -15,7 +15,7 @@ from scipy.spatial import KDTree
 
 from senolab import cellularity
 from senolab.models.loading import SHIPPED_FOLDER
-from senolab.store.table_writer import write_table
+from senolab.tables.writer import write_table
 
 CAVEAT = (
     "The starter model was trained on proxy labels, counts benign epithelium as tumour, and is "

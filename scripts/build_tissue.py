@@ -15,10 +15,10 @@ import numpy as np
 from PIL import Image
 
 from senolab import tissue
+from senolab.images.masks import read_mask
 from senolab.models.loading import SHIPPED_FOLDER, load_model
-from senolab.slides.reader import Slide
-from senolab.store.masks import read_mask
-from senolab.store.table_writer import write_table
+from senolab.slides.slide import Slide
+from senolab.tables.writer import write_table
 
 FIRST_STEPS, SECOND_STEPS = 600, 2600
 SECOND_ROUND_ONLY = ("breakhis", "m2c-AC", "node")

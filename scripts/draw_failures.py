@@ -7,9 +7,9 @@ from matplotlib.figure import Figure
 from scipy.ndimage import gaussian_filter
 
 from senolab import cellularity
+from senolab.images.pictures import rescale
 from senolab.models.scores import Field
 from senolab.phantoms.patches import draw_phantom
-from senolab.store.images import rescale
 
 PICTURE = Path(__file__).parents[1] / "docs/tissue-failures.jpg"
 

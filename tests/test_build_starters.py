@@ -6,7 +6,7 @@ import pandas as pd
 from PIL import Image
 
 from senolab import cellularity
-from senolab.store.masks import read_mask
+from senolab.images.masks import read_mask
 
 SCRIPT = runpy.run_path(str(Path(__file__).parents[1] / "scripts/build_starters.py"))
 

@@ -13,7 +13,7 @@ import pytest
 import safetensors.numpy
 
 from senolab import InputError, cad, cellularity, workflows
-from senolab.cases.results_folder import SlideEntry
+from senolab.cases.results.folder import SlideEntry
 from senolab.features.weights import read_weights
 from senolab.runs import slide_outputs
 from senolab.store.files import read_text, write_text

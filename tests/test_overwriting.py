@@ -7,12 +7,12 @@ import pytest
 import typer
 
 from senolab import InputError, Notice, overwriting, workflows
-from senolab.cases.results_folder import read_run
+from senolab.cases.results.folder import read_run
 from senolab.cli.main import app
 from senolab.phantoms.slides import write_phantom_slide
 from senolab.runs.publisher import Publisher, publish_anew
 from senolab.store.files import write_text
-from senolab.store.table_writer import write_table
+from senolab.tables.writer import write_table
 
 STORED = Path(__file__).parent / "formats/results-2"
 TWO_SLIDES = STORED.with_name("results-1")

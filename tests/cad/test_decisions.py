@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import binomtest
 
 from senolab import InputError, Notice, cad
-from senolab.cad.layout import fingerprints
+from senolab.cad.ranking.layout import fingerprints
 
 
 @pytest.fixture(scope="module")

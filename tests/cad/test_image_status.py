@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from senolab import Notice, cad
-from senolab.store import csv_parts
+from senolab.tables import csv_parts
 
 
 @pytest.fixture(scope="module")

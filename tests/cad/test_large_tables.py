@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from senolab import InputError, Notice, cad
-from senolab.cad import large_tables
-from senolab.store import csv_parts
+from senolab.cad.ranking import large_tables
+from senolab.tables import csv_parts
 
 
 @pytest.fixture(autouse=True)

@@ -6,12 +6,12 @@ import pytest
 from sklearn.base import clone
 
 from senolab import cad
-from senolab.cad import context
-from senolab.cad.methods import METHODS, svm
-from senolab.cad.methods.averages import best_weights
-from senolab.cad.methods.vote import best_rule
+from senolab.cad.ranking import context
+from senolab.cad.ranking.methods import METHODS, svm
+from senolab.cad.ranking.methods.averages import best_weights
+from senolab.cad.ranking.methods.vote import best_rule
+from senolab.cad.ranking.training import Training
 from senolab.cad.settings import MAX_EXACT_ROWS, Settings
-from senolab.cad.training import Training
 from senolab.learn.stored import pack, unpack
 from senolab.metrics.froc import Truth
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from senolab import InputError, Notice, cad
-from senolab.cad.model import KIND
-from senolab.cad.training import MAX_FEATURES
+from senolab.cad.ranking.model import KIND
+from senolab.cad.ranking.training import MAX_FEATURES
 from senolab.store.model_file import read_model, write_model
 
 FORMATS = Path(__file__).parents[1] / "formats" / "candidates-1"

@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from senolab import InputError, cad
-from senolab.cad.mistakes import missed_lesions, worst_false_marks
+from senolab.cad.evaluation.mistakes import missed_lesions, worst_false_marks
 from senolab.metrics.froc import Truth
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from senolab import InputError, Notice, cad
-from senolab.cad.methods import METHODS
-from senolab.cad.training import Fit, Method
+from senolab.cad.ranking.methods import METHODS
+from senolab.cad.ranking.training import Fit, Method
 from senolab.store import checkpoints
 
 

@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 import shapely
 
-from senolab.cases.results_folder import Case, Run, SlideEntry
+from senolab.cases.results.folder import Case, Run, SlideEntry
+from senolab.cases.results.stored_map import write_slide_map
 from senolab.cases.reviewed_case import ReviewedCase
-from senolab.cases.stored_map import write_slide_map
 from senolab.features.stains import REFERENCE
 from senolab.maps.fields import unscored_fields
 from senolab.maps.slide_map import ModelFacts, SlideFacts, SlideMap
 from senolab.models.uncertainty import Uncertainty
-from senolab.slides.tiling import tile
+from senolab.slides.geometry.tiling import tile
 
 FINDINGS = {"bed_length_mm": 30, "bed_width_mm": 30, "in_situ_percent": 0, "positive_nodes": 0}
 MODEL = ModelFacts("fast", "model", 0.5, "", Uncertainty(0.2, 0.1, 2, focus_margin=0.08))

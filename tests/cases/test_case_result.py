@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import shapely
 
-from senolab.cases.case_result import by_urgency
+from senolab.cases.findings.case_result import by_urgency
 from senolab.cases.reviewed_case import ReviewedCase
 from senolab.export.cases_table import case_row
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from senolab.cases.results_folder import read_run
-from senolab.cases.review_log import ReviewLog
+from senolab.cases.log.review_log import ReviewLog
+from senolab.cases.results.folder import read_run
 from senolab.cases.reviewed_case import ReviewedCase
 from senolab.export.cases_table import case_row
 from senolab.runs.publisher import Publisher

@@ -9,7 +9,7 @@ from pydicom import uid
 from pydicom.dataset import Dataset, FileMetaDataset
 
 from senolab import InputError
-from senolab.slides.outlines import read_outline
+from senolab.slides.outlines.bed import read_outline
 from senolab.workflows import make_manifest
 
 BOX = json.dumps(shapely.box(0, 0, 30, 20).__geo_interface__)

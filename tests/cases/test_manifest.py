@@ -3,7 +3,7 @@ from pathlib import Path
 import openpyxl
 import pytest
 
-from senolab.cases.manifest import read_manifest
+from senolab.cases.manifest.table import read_manifest
 from senolab.errors import InputError, Notice
 
 

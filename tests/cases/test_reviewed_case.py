@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 import shapely
 
-from senolab.cases import assessment
-from senolab.cases.requests import Conflict
-from senolab.cases.results_folder import Identity
-from senolab.cases.review_log import ReviewLog
+from senolab.cases.findings import assessment
+from senolab.cases.log.requests import Conflict
+from senolab.cases.log.review_log import ReviewLog
+from senolab.cases.results.folder import Identity
 from senolab.cases.reviewed_case import ReviewedCase
 from senolab.errors import InputError
 from senolab.export.cases_table import case_row
@@ -17,7 +17,7 @@ from senolab.maps.fields import unscored_fields
 from senolab.maps.pooling import BedEstimate
 from senolab.models.loading import load_model
 from senolab.report.case_report import case_report
-from senolab.slides.tiling import tile
+from senolab.slides.geometry.tiling import tile
 from senolab.workflows import cohort_gaps
 
 

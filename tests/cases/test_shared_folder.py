@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from senolab import InputError
-from senolab.cases.readers import Reader
-from senolab.cases.requests import read_action
-from senolab.cases.review_log import ReviewLog
+from senolab.cases.log.readers import Reader
+from senolab.cases.log.requests import read_action
+from senolab.cases.log.review_log import ReviewLog
 from senolab.runs.publisher import Publisher
 
 fcntl = pytest.importorskip("fcntl")

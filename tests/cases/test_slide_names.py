@@ -6,8 +6,8 @@ import re
 import pytest
 
 from senolab import InputError
-from senolab.cases.slide_names import read_names
-from senolab.cases.slide_roles import taught_words
+from senolab.cases.manifest.slide_names import read_names
+from senolab.cases.manifest.slide_roles import taught_words
 
 BLOCKS = "{case}_{block}"
 UUID = "0a1b2c3d-1111-2222-3333-444444444444"

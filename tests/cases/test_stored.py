@@ -12,10 +12,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-import senolab.cases.formats
+import senolab.cases.results.formats
 from senolab import cellularity, workflows
-from senolab.cases import review_log, stored_map
-from senolab.cases.corrected_slide import CorrectedSlide
+from senolab.cases.corrections.corrected_slide import CorrectedSlide
+from senolab.cases.log import review_log
+from senolab.cases.results import stored_map
 from senolab.errors import InputError
 from senolab.maps import fields
 from senolab.models.method import Runtime
@@ -121,7 +122,7 @@ def test_what_format_1_signed_does_not_follow_a_new_rule_of_detection(trial, mon
 
 
 def test_a_later_format_adds_to_a_folder_without_harming_what_was_signed(trial, monkeypatch):
-    for module in (senolab.cases.formats, review_log):
+    for module in (senolab.cases.results.formats, review_log):
         monkeypatch.setattr(module, "FORMAT", module.FORMAT + 1)
     monkeypatch.setitem(review_log._ADDED_BY_FORMAT, review_log.FORMAT, ["CREATE TABLE later (x)"])
     more = np.zeros(1, fields.record_type(with_classes=True))

@@ -14,11 +14,11 @@ from senolab.cellularity.patches import prediction
 from senolab.cellularity.training import cross_validation as validation
 from senolab.cellularity.training.calibration import fit_curve
 from senolab.features.encoder import Encoder
+from senolab.images.pictures import read_image, rescale
 from senolab.models.scores import Field
 from senolab.phantoms.drawing import TUMOUR_FREE_KINDS, draw_tumour_free
 from senolab.phantoms.patches import draw_phantom, write_phantoms
 from senolab.store import checkpoints
-from senolab.store.images import read_image, rescale
 
 FORMAT_1 = Path(__file__).parents[1] / "formats" / "cellularity-1"
 RIDGE = cellularity.make_recipe("fast", head="ridge")

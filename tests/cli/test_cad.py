@@ -5,7 +5,7 @@ import pytest
 
 from senolab import cad
 from senolab.phantoms.mammograms import write_mammograms
-from senolab.store.table_writer import write_table
+from senolab.tables.writer import write_table
 
 VOTERS = Path(__file__).parents[1] / "formats/candidates-1/vote.safetensors"
 

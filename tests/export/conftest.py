@@ -9,12 +9,12 @@ import shapely
 from pydicom.dataset import Dataset, FileMetaDataset
 from pydicom.uid import ExplicitVRLittleEndian, VLWholeSlideMicroscopyImageStorage
 
-from senolab.cases.results_folder import Case, Run, SlideEntry, read_run
+from senolab.cases.results.folder import Case, Run, SlideEntry, read_run
+from senolab.cases.results.stored_map import write_slide_map
 from senolab.cases.reviewed_case import ReviewedCase
-from senolab.cases.stored_map import write_slide_map
 from senolab.maps.slide_map import Role
 from senolab.models.scores import Layer
-from senolab.slides.identity import slide_fingerprint
+from senolab.slides.readers.identity import slide_fingerprint
 
 TESTS = Path(__file__).parents[1]
 draw_map = runpy.run_path(str(TESTS / "maps/conftest.py"))["draw_map"]

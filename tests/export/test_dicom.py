@@ -7,7 +7,7 @@ import pytest
 import shapely
 
 from senolab import workflows
-from senolab.slides.reader import Slide
+from senolab.slides.slide import Slide
 
 hd = pytest.importorskip("highdicom", reason="install the dicom extra")
 

@@ -11,7 +11,7 @@ import pytest
 import shapely
 
 from senolab import InputError, workflows
-from senolab.cases import assessment
+from senolab.cases.findings import assessment
 from senolab.workflows import export
 
 FORMATS = Path(__file__).parents[1] / "formats"

@@ -3,8 +3,8 @@ import pytest
 
 from senolab.features.augment import blur
 from senolab.features.quality import inspect
+from senolab.images.pictures import read_image, rescale
 from senolab.phantoms.patches import draw_phantom
-from senolab.store.images import read_image, rescale
 
 TISSUE = draw_phantom(40, 0, size_px=256).rgb
 

@@ -8,7 +8,7 @@ from senolab.maps.mapping import surveyed
 from senolab.maps.slide_map import ModelFacts, Role, SlideFacts, SlideMap
 from senolab.models.scores import Answer, ClassMaps, Layer, Score
 from senolab.models.uncertainty import Uncertainty
-from senolab.slides.tiling import CELLS, tile
+from senolab.slides.geometry.tiling import CELLS, tile
 
 FIELD_PX = 256
 MODEL = ModelFacts("tissue", "model", 1.3, "", Uncertainty(0.2, 0.1, 0.5, focus_margin=0.25))

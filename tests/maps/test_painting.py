@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 import shapely
 
-from senolab.cases.results_folder import Case, Run, SlideEntry
+from senolab.cases.results.folder import Case, Run, SlideEntry
+from senolab.cases.results.stored_map import write_slide_map
 from senolab.cases.reviewed_case import ReviewedCase
-from senolab.cases.stored_map import write_slide_map
 from senolab.errors import InputError
 from senolab.export.cases_table import case_row
 from senolab.export.qupath import write_qupath

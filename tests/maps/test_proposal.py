@@ -8,7 +8,7 @@ from senolab.maps.size import measure_bed
 from senolab.maps.slide_map import Role
 from senolab.models.scores import Layer
 from senolab.phantoms.pyramid import GLASS
-from senolab.slides.reader import Slide
+from senolab.slides.slide import Slide
 from senolab.slides.tissue import find_tissue
 
 PIECE = shapely.box(0, 0, 9000, 5000)

@@ -2,10 +2,10 @@ import msgspec
 import pytest
 import shapely
 
-from senolab.cases.changes import Action
-from senolab.cases.results_folder import Case, Run, SlideEntry
+from senolab.cases.log.changes import Action
+from senolab.cases.results.folder import Case, Run, SlideEntry
+from senolab.cases.results.stored_map import write_slide_map
 from senolab.cases.reviewed_case import ReviewedCase
-from senolab.cases.stored_map import write_slide_map
 from senolab.errors import InputError
 from senolab.export.cases_table import case_row
 from senolab.export.slide_findings import slide_findings

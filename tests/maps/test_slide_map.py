@@ -15,7 +15,7 @@ from senolab.phantoms.drawing import draw_tumour_free
 from senolab.phantoms.patches import draw_phantom, write_phantoms
 from senolab.phantoms.pyramid import write_pyramid
 from senolab.phantoms.slides import write_phantom_slide
-from senolab.slides.reader import Slide
+from senolab.slides.slide import Slide
 from senolab.store.checkpoints import Checkpoints
 
 PERCENT = [

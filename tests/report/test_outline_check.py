@@ -8,7 +8,7 @@ from PIL import Image
 
 from senolab.phantoms.pyramid import GLASS, write_pyramid
 from senolab.report.outline_check import CheckedOutline, outline_picture, write_outline_check
-from senolab.slides.reader import Slide
+from senolab.slides.slide import Slide
 
 PINK = np.full((512, 512, 3), (200, 90, 160), np.uint8)
 

@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 import shapely
 
-from senolab.cases.results_folder import Case, Run, SlideEntry
-from senolab.cases.stored_map import write_slide_map
+from senolab.cases.results.folder import Case, Run, SlideEntry
+from senolab.cases.results.stored_map import write_slide_map
 from senolab.maps.slide_map import Role
 from senolab.models.scores import Layer
 from senolab.phantoms.slides import write_phantom_slide
-from senolab.slides.identity import slide_fingerprint
-from senolab.store.table_writer import write_table
+from senolab.slides.readers.identity import slide_fingerprint
+from senolab.tables.writer import write_table
 from senolab.workflows import run_cohort
 
 GLASS = np.nan

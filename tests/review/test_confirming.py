@@ -10,7 +10,7 @@ from PIL import Image
 from starlette.testclient import TestClient
 
 from senolab import tissue
-from senolab.cases.results_folder import read_run, safe_name
+from senolab.cases.results.folder import read_run, safe_name
 from senolab.cases.reviewed_case import ReviewedCase
 from senolab.errors import InputError
 from senolab.models.method import Runtime

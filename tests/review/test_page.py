@@ -18,8 +18,8 @@ import uvicorn
 from PIL import Image
 from starlette.responses import Response
 
-from senolab.cases.results_folder import read_run, safe_name
-from senolab.cases.review_log import ReviewLog
+from senolab.cases.log.review_log import ReviewLog
+from senolab.cases.results.folder import read_run, safe_name
 from senolab.cases.reviewed_case import ReviewedCase
 from senolab.models.method import Runtime
 from senolab.review.desk import Desk

@@ -14,8 +14,8 @@ from starlette.routing import Mount
 from starlette.testclient import TestClient
 
 from senolab import workflows
-from senolab.cases.results_folder import read_run, safe_name
-from senolab.cases.stored_map import read_slide_map, write_slide_map
+from senolab.cases.results.folder import read_run, safe_name
+from senolab.cases.results.stored_map import read_slide_map, write_slide_map
 from senolab.errors import InputError
 from senolab.models.method import Runtime
 from senolab.review.desk import Desk

@@ -11,7 +11,7 @@ from PIL import Image
 from starlette.testclient import TestClient
 
 from senolab import cellularity
-from senolab.cases.results_folder import read_run, safe_name
+from senolab.cases.results.folder import read_run, safe_name
 from senolab.models.method import Runtime
 from senolab.review import server
 from senolab.review.desk import Desk

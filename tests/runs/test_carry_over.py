@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from senolab.cases.manifest import read_manifest
-from senolab.cases.results_folder import Run, read_run
+from senolab.cases.manifest.table import read_manifest
+from senolab.cases.results.folder import Run, read_run
 from senolab.runs.carry_over import carry_over
 
 

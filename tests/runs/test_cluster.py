@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from senolab import InputError, Notice
-from senolab.cases.results_folder import SlideEntry
+from senolab.cases.results.folder import SlideEntry
 from senolab.runs import cluster
 from senolab.runs.worker import Reply
 

@@ -14,9 +14,9 @@ from scipy.interpolate import CubicHermiteSpline
 
 from senolab.errors import InputError
 from senolab.phantoms.pyramid import write_pyramid
-from senolab.slides.drawing import BedFrame
-from senolab.slides.outlines import read_bed
-from senolab.slides.reader import Slide
+from senolab.slides.outlines.bed import read_bed
+from senolab.slides.outlines.drawing import BedFrame
+from senolab.slides.slide import Slide
 
 CIRCLE_PX = np.pi * 400**2
 

@@ -9,8 +9,8 @@ import tifffile
 from PIL import Image, ImageOps
 
 from senolab.errors import InputError, Notice
-from senolab.slides.reader import Slide
-from senolab.store.images import read_image
+from senolab.images.pictures import read_image
+from senolab.slides.slide import Slide
 
 RGB = np.random.default_rng(0).integers(0, 256, (150, 200, 3), np.uint8)
 RGB[:64, :64] //= 8  # a dark tile must not be brightened by itself

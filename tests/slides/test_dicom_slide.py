@@ -8,7 +8,7 @@ from pydicom.dataset import FileMetaDataset
 from pydicom.encaps import encapsulate
 
 from senolab.errors import InputError, Notice
-from senolab.slides.reader import Slide
+from senolab.slides.slide import Slide
 
 RGB = np.random.default_rng(0).integers(0, 256, (64, 96, 3), np.uint8)
 CORNERS = [(y, x) for y in (0, 32) for x in (0, 32, 64)]

@@ -1,7 +1,7 @@
 from pydicom.dataset import Dataset, FileMetaDataset
 from pydicom.uid import ExplicitVRLittleEndian, VLWholeSlideMicroscopyImageStorage
 
-from senolab.slides.identity import slide_stamps
+from senolab.slides.readers.identity import slide_stamps
 
 
 def write_dicom(path, series):

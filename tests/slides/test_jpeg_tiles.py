@@ -5,7 +5,7 @@ import tifffile
 from PIL import Image
 
 from senolab.errors import InputError
-from senolab.slides.reader import Slide
+from senolab.slides.slide import Slide
 
 NOISE = np.random.default_rng(0).integers(0, 256, (500, 700, 3), np.uint8)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from senolab.errors import InputError
-from senolab.slides.outlines import read_outline
+from senolab.slides.outlines.bed import read_outline
 
 
 def ring(left, top, side):

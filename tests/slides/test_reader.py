@@ -8,7 +8,7 @@ from PIL import Image, ImageCms
 
 from senolab.errors import InputError, Notice
 from senolab.phantoms.pyramid import GLASS, write_pyramid
-from senolab.slides.reader import Slide
+from senolab.slides.slide import Slide
 from senolab.slides.tissue import find_tissue
 
 PINK = (200, 90, 160)

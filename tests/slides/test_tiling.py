@@ -3,8 +3,8 @@ import pytest
 import shapely
 
 from senolab.errors import InputError
-from senolab.slides.shapes import enclosed
-from senolab.slides.tiling import field_size_px, square, tile
+from senolab.slides.geometry.shapes import enclosed
+from senolab.slides.geometry.tiling import field_size_px, square, tile
 
 
 @pytest.mark.parametrize("seed", range(25))

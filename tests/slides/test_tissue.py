@@ -5,7 +5,7 @@ import pytest
 import shapely
 from PIL import Image, ImageDraw
 
-from senolab.slides.reader import Slide
+from senolab.slides.slide import Slide
 from senolab.slides.tissue import find_tissue
 
 PINK = (205, 140, 190)

@@ -8,8 +8,8 @@ import tifffile
 from PIL import Image, ImageCms
 
 from senolab import InputError
-from senolab.store.images import read_image
-from senolab.store.masks import read_mask
+from senolab.images.masks import read_mask
+from senolab.images.pictures import read_image
 
 PALETTE = np.random.default_rng(0).integers(256, size=(40, 3), dtype=np.uint8)
 PALETTE[0] = 255

@@ -7,9 +7,9 @@ import openpyxl
 import pytest
 
 from senolab import InputError, Notice
-from senolab.store import rows
-from senolab.store.table_writer import write_table
-from senolab.store.tables import PATIENT, read_table
+from senolab.tables import rows
+from senolab.tables.reader import PATIENT, read_table
+from senolab.tables.writer import write_table
 
 COLUMNS = {"patient": PATIENT, "value": ("value percent", "value fraction")}
 

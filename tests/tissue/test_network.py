@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from senolab import cellularity
+from senolab.images.pictures import resize
 from senolab.models.loading import SHIPPED_FOLDER
 from senolab.models.method import Runtime
 from senolab.models.model import FORMAT, KIND
@@ -13,7 +14,6 @@ from senolab.models.tissue.method import join_windows, windows_of
 from senolab.models.tissue.triage import Triage
 from senolab.models.tissue.verdict import Verdict
 from senolab.phantoms.patches import draw_phantom
-from senolab.store.images import resize
 from senolab.store.model_file import read_model, write_model
 
 WINDOW = resize(draw_phantom(50, 0).rgb, shape.WINDOW_PX, shape.WINDOW_PX)[None]

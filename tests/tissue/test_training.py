@@ -83,7 +83,7 @@ def test_refusals(table_of, rows, options, message):
 def test_evaluation_agrees_with_the_predictions_and_masks(
     table_of, tmp_path, phantom_model, senolab
 ):
-    from senolab.store.images import read_pixels
+    from senolab.images.pictures import read_pixels
 
     labels = ["none", "invasive", "benign", "in_situ", "invasive", "none;invasive"]
     rows = [f"{n}.png,0.5,{label},,{n},labels" for n, label in enumerate(labels)]

@@ -14,7 +14,7 @@ import pytest
 import shapely
 
 from senolab import InputError, cellularity
-from senolab.cases.results_folder import read_run
+from senolab.cases.results.folder import read_run
 from senolab.cases.reviewed_case import ReviewedCase
 from senolab.phantoms.pyramid import write_pyramid
 from senolab.phantoms.slides import write_phantom_slide

@@ -9,7 +9,7 @@ import zipfile
 import pytest
 
 from senolab import InputError, workflows
-from senolab.cases.results_folder import read_run
+from senolab.cases.results.folder import read_run
 from senolab.cases.reviewed_case import ReviewedCase
 from senolab.models.method import Runtime
 from senolab.phantoms.slides import write_phantom_slide

@@ -10,12 +10,12 @@ import shapely
 from PIL import Image
 
 from senolab import InputError
-from senolab.cases.results_folder import SlideEntry
+from senolab.cases.results.folder import SlideEntry
 from senolab.cellularity import load_model
 from senolab.phantoms.slides import write_phantom_slide
 from senolab.runs.slide_outputs import fill_folder
-from senolab.slides.outlines import Bed
-from senolab.slides.reader import Slide
+from senolab.slides.outlines.bed import Bed
+from senolab.slides.slide import Slide
 from senolab.store.files import sole_use_of
 from senolab.workflows import run_slide
 

@@ -12,8 +12,8 @@ from senolab.cad.cells import MAX_MAGNITUDE
 from senolab.cad.image_list import ImageList
 from senolab.errors import InputError
 from senolab.store.files import PathLike
-from senolab.store.headers import header_key
-from senolab.store.table_writer import write_table
+from senolab.tables.headers import header_key
+from senolab.tables.writer import write_table
 
 POSITION = ("x", "y", "z")
 NIPPLE = ("nipple_x", "nipple_y")

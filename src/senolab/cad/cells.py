@@ -6,10 +6,10 @@ import unicodedata
 import numpy as np
 
 from senolab.errors import InputError, notify
-from senolab.store.headers import header_key
-from senolab.store.numerals import BLANKS
-from senolab.store.quantities import read_magnitudes
-from senolab.store.tables import Table
+from senolab.tables.headers import header_key
+from senolab.tables.numerals import BLANKS
+from senolab.tables.quantities import read_magnitudes
+from senolab.tables.reader import Table
 
 MAX_ID_CHARACTERS = 300
 MAX_MAGNITUDE = 1e100

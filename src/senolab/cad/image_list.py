@@ -9,9 +9,9 @@ import numpy as np
 from senolab.cad.cells import SIDE, VIEW, read_ids, read_patients, read_view, split_ids
 from senolab.errors import notify
 from senolab.store.files import PathLike
-from senolab.store.table_writer import write_table
-from senolab.store.tables import IMAGE, PATIENT, Table, TableSource, read_table
-from senolab.store.units import count_headers
+from senolab.tables.reader import IMAGE, PATIENT, Table, TableSource, read_table
+from senolab.tables.units import count_headers
+from senolab.tables.writer import write_table
 
 MAX_LESIONS_IN_IMAGE = 1000
 

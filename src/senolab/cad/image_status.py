@@ -6,7 +6,7 @@ import numpy as np
 
 from senolab.cad.candidates import Candidates
 from senolab.errors import name_some, notify
-from senolab.store.headers import header_key
+from senolab.tables.headers import header_key
 
 IMAGE_STATUS = "image_status"
 """The column in which `cad features` says why a row has none."""

@@ -1,10 +1,10 @@
 """One case with every reader's review of it."""
 
-from senolab.cases.case_result import CaseResult
-from senolab.cases.final import final_result
-from senolab.cases.readers import ADJUDICATION, UNNAMED, Roster
-from senolab.cases.results_folder import Case, Run
-from senolab.cases.review_log import ReviewLog
+from senolab.cases.findings.case_result import CaseResult
+from senolab.cases.findings.final import final_result
+from senolab.cases.log.readers import ADJUDICATION, UNNAMED, Roster
+from senolab.cases.log.review_log import ReviewLog
+from senolab.cases.results.folder import Case, Run
 from senolab.cases.reviewed_case import ReviewedCase
 from senolab.cases.stored_case import read_stored_case
 

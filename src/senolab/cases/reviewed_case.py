@@ -9,10 +9,14 @@ from pathlib import Path
 
 from msgspec import structs
 
-from senolab.cases import format_2
-from senolab.cases.assessment import assess
-from senolab.cases.case_result import CaseResult, State
-from senolab.cases.changes import (
+from senolab.cases.corrections.corrected_slide import CorrectedSlide
+from senolab.cases.corrections.outlines import called_outlines, drawn_outlines
+from senolab.cases.findings.assessment import assess
+from senolab.cases.findings.case_result import CaseResult, State
+from senolab.cases.findings.moved_numbers import what_moved
+from senolab.cases.findings.signing import adjudication, sign_off, signed_slides
+from senolab.cases.findings.standing import next_to_redo
+from senolab.cases.log.changes import (
     AcceptBed,
     Action,
     CallFocus,
@@ -28,19 +32,15 @@ from senolab.cases.changes import (
     Undo,
     in_force,
 )
-from senolab.cases.corrected_slide import CorrectedSlide
-from senolab.cases.outlines import called_outlines, drawn_outlines
-from senolab.cases.readers import ADJUDICATION, PLAIN_READER, Reader
-from senolab.cases.requests import Conflict, read_action, read_sender
-from senolab.cases.results_folder import Case, Run
-from senolab.cases.review_log import ReviewLog, time_now
+from senolab.cases.log.readers import ADJUDICATION, PLAIN_READER, Reader
+from senolab.cases.log.requests import Conflict, read_action, read_sender
+from senolab.cases.log.review_log import ReviewLog, time_now
+from senolab.cases.results.folder import Case, Run
 from senolab.cases.reviewed_slide import BlindSlide, ReviewedSlide
-from senolab.cases.signing import adjudication, sign_off, signed_slides
-from senolab.cases.standing import next_to_redo
 from senolab.cases.stored_case import StoredCase, read_stored_case
 from senolab.errors import InputError
 from senolab.maps.slide_map import Role
-from senolab.slides.reader import Slide
+from senolab.slides.slide import Slide
 
 
 class ReviewedCase:
@@ -221,7 +221,7 @@ class ReviewedCase:
             result = assess(self.case, slides, alone, self.failures, changes, self.basis)
         result = replace(result, reader=self.reader.name, readings=tuple(self._readings))
         if changes and changes[-1].basis == self.basis:
-            result = replace(result, remark=format_2.what_moved(self.run.folder, result))
+            result = replace(result, remark=what_moved(self.run.folder, result))
         if self._readings and result.state in (State.UNREVIEWED, State.TO_CONFIRM):
             return replace(result, state=State.TO_ADJUDICATE)
         return result

@@ -5,19 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from senolab.cases import format_1, format_2
-from senolab.cases.changes import AcceptBed, Change, DrawBed, OnSlide, SetOverall, SetRole
-from senolab.cases.corrected_slide import CorrectedSlide
-from senolab.cases.results_folder import Identity
-from senolab.cases.review_log import ReviewLog
-from senolab.cases.survey import Survey
-from senolab.cases.unaided import UnaidedSlide, without_model
+from senolab.cases.corrections.blind_slide import UnaidedSlide, without_model
+from senolab.cases.corrections.corrected_slide import CorrectedSlide
+from senolab.cases.corrections.model_map import Survey
+from senolab.cases.log.changes import AcceptBed, Change, DrawBed, OnSlide, SetOverall, SetRole
+from senolab.cases.log.review_log import ReviewLog
+from senolab.cases.old_formats import format_1, format_2
+from senolab.cases.results.folder import Identity
 from senolab.maps.painting import Painting, Stroke
 from senolab.maps.scoring import FieldScorer
 from senolab.maps.slide_map import Role, SlideMap
 from senolab.models.model import Model
-from senolab.slides.reader import Slide
-from senolab.slides.tiling import tile
+from senolab.slides.geometry.tiling import tile
+from senolab.slides.slide import Slide
 
 
 class ReviewedSlide:

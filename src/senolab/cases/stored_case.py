@@ -4,9 +4,9 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from senolab.cases import format_1
-from senolab.cases.results_folder import Case, Identity, Run, SlideEntry
-from senolab.cases.stored_map import read_slide_map
+from senolab.cases.old_formats import format_1
+from senolab.cases.results.folder import Case, Identity, Run, SlideEntry
+from senolab.cases.results.stored_map import read_slide_map
 from senolab.errors import InputError
 from senolab.maps.slide_map import SlideMap
 

@@ -10,7 +10,7 @@ from senolab.cli.options import Columns, Json, Seed, parse_columns, several
 from senolab.cli.output import show, with_written
 from senolab.errors import InputError
 from senolab.store.files import check_outputs
-from senolab.store.headers import shared_columns
+from senolab.tables.headers import shared_columns
 
 app = typer.Typer(help="Rank mammography candidates and score them by FROC.", no_args_is_help=True)
 
@@ -98,7 +98,7 @@ def match(
     as_json: Json = False,
 ) -> None:
     """Label a detector's marks against the true lesions."""
-    from senolab.cad.matching import FILES
+    from senolab.cad.matching.labelling import FILES
 
     result = cad.match(
         detections,
@@ -214,7 +214,7 @@ def cv(
     _check_pictures(report, images, truth)
     if test_image_list and not test:
         raise InputError("--test-image-list lists the images of --test. Give both.")
-    from senolab.cad.reading import read_test_candidates
+    from senolab.cad.reading.tables import read_test_candidates
 
     unseen, rival = None, None
     with shared_columns(parse_columns(column)) as columns:
@@ -369,7 +369,7 @@ def _check_pictures(report: Path | None, images: Path | None, truth: Path | None
     if images and not images.is_dir():
         raise InputError(f"{images} is not a folder. Give the folder of the mammograms.")
     if truth:
-        from senolab.cad.mistakes import read_matched_lesions
+        from senolab.cad.evaluation.mistakes import read_matched_lesions
 
         read_matched_lesions(truth)  # now, and not after all the folds
 

@@ -3,15 +3,15 @@
 import csv
 from pathlib import Path
 
-from senolab.cases.case_result import CaseResult, by_urgency
-from senolab.cases.results_folder import CASES, READS
-from senolab.cases.review_log import ReviewLog
+from senolab.cases.findings.case_result import CaseResult, by_urgency
+from senolab.cases.log.review_log import ReviewLog
+from senolab.cases.results.folder import CASES, READS
 from senolab.cases.wording import reader_label
 from senolab.errors import InputError, name_some
 from senolab.rcb.formula import FINDINGS, HIGHEST
-from senolab.store.headers import header_key
 from senolab.store.overwriting import updating_results
-from senolab.store.table_writer import write_table
+from senolab.tables.headers import header_key
+from senolab.tables.writer import write_table
 
 Row = dict[str, str | float | None]
 

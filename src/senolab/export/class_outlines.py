@@ -11,7 +11,7 @@ from PIL import ImageColor
 from senolab.maps.cells import ClassGrid
 from senolab.maps.slide_map import SlideMap
 from senolab.models.scores import CLASS_COLOURS, CLASS_NAMES, Layer, apart
-from senolab.slides.shapes import Area, areal
+from senolab.slides.geometry.shapes import Area, areal
 from senolab.store.files import write_bytes
 
 _LEAST_SHARE = 0.35

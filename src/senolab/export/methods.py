@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from senolab import __version__
-from senolab.cases.case_result import UNSETTLED, CaseResult, FinalBy, State
-from senolab.cases.changes import OnSlide, SetOverall, in_force
+from senolab.cases.findings.case_result import UNSETTLED, CaseResult, FinalBy, State
+from senolab.cases.log.changes import OnSlide, SetOverall, in_force
+from senolab.cases.log.readers import ADJUDICATION, USUAL_THRESHOLD, name_key
 from senolab.cases.outcome import Source
-from senolab.cases.readers import ADJUDICATION, USUAL_THRESHOLD, name_key
+from senolab.cases.results.stored_map import read_provenance
 from senolab.cases.reviewed_case import ReviewedCase
-from senolab.cases.stored_map import read_provenance
 from senolab.maps.fields import has_classes
 from senolab.maps.slide_map import BedOrigin, ModelFacts, Role
 from senolab.models.scores import FIELD_UM

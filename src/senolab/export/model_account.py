@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from senolab.cases.results_folder import MODEL
+from senolab.cases.results.folder import MODEL
 from senolab.errors import InputError
 from senolab.export.methods import ModelAccount
 from senolab.models.loading import load_model, shipped_name

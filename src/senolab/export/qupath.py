@@ -11,8 +11,8 @@ from senolab.export.class_outlines import class_polygons
 from senolab.export.slide_findings import SlideFindings
 from senolab.export.synoptic import status_text
 from senolab.models.scores import CLASS_COLOURS
-from senolab.slides.shapes import Area, areal, united
-from senolab.slides.tiling import tile
+from senolab.slides.geometry.shapes import Area, areal, united
+from senolab.slides.geometry.tiling import tile
 from senolab.store.files import write_json
 
 Feature = dict[str, object]

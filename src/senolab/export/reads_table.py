@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from senolab.cases.case_result import CaseResult
-from senolab.cases.results_folder import READS
+from senolab.cases.findings.case_result import CaseResult
+from senolab.cases.results.folder import READS
 from senolab.export.cases_table import Row, case_row, write_rows
 from senolab.rcb.formula import FINDINGS, HIGHEST
 from senolab.store.overwriting import updating_results

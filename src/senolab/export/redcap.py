@@ -11,13 +11,13 @@ from pathlib import Path
 
 import numpy as np
 
-from senolab.cases.case_result import CaseResult, FinalBy, State
+from senolab.cases.findings.case_result import CaseResult, FinalBy, State
 from senolab.cases.outcome import Source
-from senolab.cases.results_folder import safe_name
+from senolab.cases.results.folder import safe_name
 from senolab.errors import InputError, name_some, notify
 from senolab.export.cases_table import case_row
 from senolab.rcb.formula import CLASSES, FINDINGS, HIGHEST
-from senolab.store.table_writer import write_table
+from senolab.tables.writer import write_table
 
 FORM, RECORD_ID = "senolab_rcb", "record_id"
 _DICTIONARY = (

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import shapely
 
-from senolab.cases.case_result import CaseResult
-from senolab.cases.changes import SignedSlide
-from senolab.cases.corrected_slide import CorrectedSlide
-from senolab.cases.results_folder import SlideEntry, safe_name
+from senolab.cases.corrections.corrected_slide import CorrectedSlide
+from senolab.cases.findings.case_result import CaseResult
+from senolab.cases.log.changes import SignedSlide
+from senolab.cases.results.folder import SlideEntry, safe_name
 from senolab.cases.reviewed_case import ReviewedCase
 from senolab.export.cases_table import case_row
 from senolab.maps.fields import has_classes
@@ -19,7 +19,7 @@ from senolab.maps.foci import Place
 from senolab.maps.slide_map import BedOrigin, Role
 from senolab.models.scores import CLASS_NAMES, Layer
 from senolab.rcb.formula import HIGHEST
-from senolab.slides.shapes import Area, areal
+from senolab.slides.geometry.shapes import Area, areal
 
 
 def file_stem(entry: SlideEntry) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from senolab import __version__
-from senolab.cases.case_result import CaseResult, FinalBy
+from senolab.cases.findings.case_result import CaseResult, FinalBy
 from senolab.cases.outcome import Source
 from senolab.cases.wording import CLASS_MEANINGS, reader_label
 

@@ -8,9 +8,9 @@ import shapely
 
 from senolab.maps.fields import CLASS_COLUMNS, has_classes
 from senolab.maps.slide_map import SlideMap
-from senolab.slides.tiling import tile
+from senolab.slides.geometry.tiling import tile
 from senolab.store.files import write_json
-from senolab.store.table_writer import write_table
+from senolab.tables.writer import write_table
 
 _SCORES = {
     "cellularity_percent": "percent",

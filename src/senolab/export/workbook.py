@@ -12,11 +12,11 @@ from openpyxl.utils import get_column_letter
 from openpyxl.worksheet._write_only import WriteOnlyWorksheet
 
 from senolab import __version__
-from senolab.cases.case_result import CaseResult
+from senolab.cases.findings.case_result import CaseResult
 from senolab.export.cases_table import case_rows
 from senolab.export.reads_table import READING_COLUMNS, reading_row
 from senolab.store.files import replacing
-from senolab.store.table_writer import new_workbook
+from senolab.tables.writer import new_workbook
 
 Row = Mapping[str, str | float | None]
 

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 from senolab.features.stains import REFERENCE, estimate_stains, recolour
-from senolab.store.images import rescale
+from senolab.images.pictures import rescale
 
 JITTER = (0.7, 1.3)
 _SCALE = (0.8, 1.2)

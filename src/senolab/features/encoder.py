@@ -13,8 +13,8 @@ from senolab.errors import InputError
 from senolab.extras import missing_extra
 from senolab.features.encoding import LIBRARIES, NETWORKS, Encoding
 from senolab.features.weights import mismatched, read_weights
+from senolab.images.pictures import resize
 from senolab.store.files import PathLike
-from senolab.store.images import resize
 from senolab.store.model_file import Arrays, checksum
 
 VIEW_NORM = 3

@@ -11,8 +11,8 @@ from senolab import __version__
 from senolab.cad.candidates import NIPPLE, Candidates, Columns
 from senolab.cad.image_list import ImageList
 from senolab.cad.image_status import IMAGE_STATUS, OK
-from senolab.cad.match_checks import HIGHEST_FRACTION
-from senolab.cad.reading import read_candidates
+from senolab.cad.matching.checks import HIGHEST_FRACTION
+from senolab.cad.reading.tables import read_candidates
 from senolab.errors import InputError, name_some, notify
 from senolab.mammograms.folder import ImageFolder
 from senolab.mammograms.patient import Shot, describe_patient, feature_names
@@ -21,9 +21,9 @@ from senolab.progress import track
 from senolab.store.cache import content_key
 from senolab.store.checkpoints import Checkpoints, resumable
 from senolab.store.files import PathLike
-from senolab.store.headers import header_key
-from senolab.store.tables import TableSource
-from senolab.store.units import units_in
+from senolab.tables.headers import header_key
+from senolab.tables.reader import TableSource
+from senolab.tables.units import units_in
 from senolab.threads import in_threads
 
 MAX_IMAGES_OF_PATIENT = 100

@@ -14,8 +14,8 @@ from pydicom.errors import BytesLengthException, InvalidDicomError
 from pydicom.misc import is_dicom
 
 from senolab.errors import InputError
+from senolab.images.pictures import DECODING_ERRORS, MAX_IMAGE_PX, too_many_pixels
 from senolab.mammograms.display import first_number, shown_greys
-from senolab.store.images import DECODING_ERRORS, MAX_IMAGE_PX, too_many_pixels
 
 _DECODERS = {
     uid.JPEGExtended12Bit: "jpeg8_decode",

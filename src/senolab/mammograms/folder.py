@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from senolab.cad.image_names import ImageNames
+from senolab.cad.matching.image_names import ImageNames
 from senolab.errors import InputError, name_some
 from senolab.store.files import PathLike
 

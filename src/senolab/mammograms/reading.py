@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from senolab.errors import InputError
+from senolab.images.pictures import read_pixels
 from senolab.mammograms import dicom
 from senolab.store.files import PathLike, check_readable
-from senolab.store.images import read_pixels
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,8 +15,8 @@ from senolab.maps.pooling import BedParts
 from senolab.maps.slide_map import SlideMap
 from senolab.models.scores import Layer
 from senolab.models.uncertainty import Uncertainty
-from senolab.slides.shapes import Area, areal, united
-from senolab.slides.tiling import CELLS, Tiling, tile
+from senolab.slides.geometry.shapes import Area, areal, united
+from senolab.slides.geometry.tiling import CELLS, Tiling, tile
 
 _SAME_SHARE, _TINY = 1e-7, 1e-12
 

@@ -11,8 +11,8 @@ from PIL import Image, ImageDraw
 from senolab.maps.fields import has_classes
 from senolab.maps.painting import CALLS, Kind, Painting, Stroke
 from senolab.models.scores import Layer
-from senolab.slides.shapes import Area, rings_of
-from senolab.slides.tiling import CELLS
+from senolab.slides.geometry.shapes import Area, rings_of
+from senolab.slides.geometry.tiling import CELLS
 
 _MOST_CELLS = 2_000_000
 CALL_CODES = {kind: code for code, kind in enumerate(CALLS, 1)}

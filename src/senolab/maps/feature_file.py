@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from senolab.maps.scoring import AddFeatures
-from senolab.slides.reader import Slide
-from senolab.slides.tiling import Tiling
+from senolab.slides.geometry.tiling import Tiling
+from senolab.slides.slide import Slide
 from senolab.store.files import replacing
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.lib.recfunctions import repack_fields
 
 from senolab.models.scores import Layer, Score, shares_on_grid
-from senolab.slides.tiling import CELLS, Tiling
+from senolab.slides.geometry.tiling import CELLS, Tiling
 
 RECORD = np.dtype(
     [

@@ -17,7 +17,7 @@ from senolab.maps.painting import Kind, Region, Stroke
 from senolab.maps.size import Line, longest_line
 from senolab.models.scores import Layer
 from senolab.models.uncertainty import Uncertainty
-from senolab.slides.shapes import Area, areal, outline_of, united
+from senolab.slides.geometry.shapes import Area, areal, outline_of, united
 
 _CELLS = 8
 _MARKED_PERCENT, _SPECK_PERCENT = 20, 10

@@ -20,11 +20,11 @@ from senolab.models.loading import DEFAULT, as_model
 from senolab.models.model import Model
 from senolab.models.scores import FIELD_UM
 from senolab.progress import Advance, progress_bar
-from senolab.slides.identity import slide_fingerprint
-from senolab.slides.outlines import Bed, read_bed
-from senolab.slides.reader import Slide
-from senolab.slides.shapes import Area
-from senolab.slides.tiling import Tiling, field_size_px, tile
+from senolab.slides.geometry.shapes import Area
+from senolab.slides.geometry.tiling import Tiling, field_size_px, tile
+from senolab.slides.outlines.bed import Bed, read_bed
+from senolab.slides.readers.identity import slide_fingerprint
+from senolab.slides.slide import Slide
 from senolab.slides.tissue import find_tissue
 from senolab.store.checkpoints import Checkpoints
 from senolab.store.files import PathLike

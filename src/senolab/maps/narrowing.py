@@ -6,7 +6,7 @@ from senolab.maps.detection import sure_percent
 from senolab.maps.fields import CLASS_COLUMNS, unscored_fields
 from senolab.models.scores import ClassMaps
 from senolab.models.uncertainty import Uncertainty
-from senolab.slides.tiling import Tiling
+from senolab.slides.geometry.tiling import Tiling
 
 
 def narrow(

@@ -10,7 +10,7 @@ from typing import Self
 
 import shapely
 
-from senolab.slides.shapes import Area, areal
+from senolab.slides.geometry.shapes import Area, areal
 
 NOWHERE = shapely.Polygon()
 SLIVER_PX = 1e-6

@@ -9,7 +9,7 @@ import shapely
 from senolab.maps.detection import CONVINCING
 from senolab.maps.foci import Focus
 from senolab.maps.size import BedSize, largest, measure_bed
-from senolab.slides.shapes import Area, areal
+from senolab.slides.geometry.shapes import Area, areal
 
 _NEAR_MM = 0.4
 _MM2_A_MM = 0.002

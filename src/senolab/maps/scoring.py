@@ -10,8 +10,8 @@ from senolab.features.stains import Stains, estimate_stains
 from senolab.maps.fields import enter_score
 from senolab.models.model import Model
 from senolab.models.scores import FIELD_UM, Field
-from senolab.slides.reader import Slide
-from senolab.slides.tiling import Tiling
+from senolab.slides.geometry.tiling import Tiling
+from senolab.slides.slide import Slide
 
 _STAIN_SAMPLES, _STAIN_SAMPLE_PX = 36, 48
 

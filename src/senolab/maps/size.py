@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 from scipy.spatial.distance import cdist
 
-from senolab.slides.shapes import Area
+from senolab.slides.geometry.shapes import Area
 
 Line = tuple[tuple[float, float], tuple[float, float]]
 """Two points, in slide pixels."""

@@ -17,8 +17,8 @@ from senolab.maps.narrowing import narrowed_fields
 from senolab.maps.pooling import BedEstimate, BedParts, estimate_bed, format_percent
 from senolab.maps.proposal import Proposal
 from senolab.models.uncertainty import Uncertainty
-from senolab.slides.shapes import Area
-from senolab.slides.tiling import tile
+from senolab.slides.geometry.shapes import Area
+from senolab.slides.geometry.tiling import tile
 from senolab.store.cache import content_key
 
 _COARSE = 1.5

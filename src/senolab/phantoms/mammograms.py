@@ -7,7 +7,7 @@ from PIL import Image
 from scipy import ndimage
 
 from senolab.store.files import replacing, write_json
-from senolab.store.table_writer import write_table
+from senolab.tables.writer import write_table
 
 _HEIGHT, _WIDTH = 280, 200
 _FALSE_MARKS = 7

@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from senolab.phantoms.drawing import draw_ellipse, smooth_noise, stained
 from senolab.store.files import replacing
-from senolab.store.table_writer import write_table
+from senolab.tables.writer import write_table
 
 _DPI = (50_800, 50_800)
 """0.5 µm/px."""

@@ -8,13 +8,13 @@ import numpy as np
 import shapely
 from numpy.typing import ArrayLike
 
+from senolab.images.pictures import resize
 from senolab.models.scores import FIELD_UM
 from senolab.phantoms.patches import Phantom, draw_phantom
 from senolab.phantoms.pyramid import GLASS, write_pyramid
-from senolab.slides.shapes import Area
-from senolab.slides.tiling import square
+from senolab.slides.geometry.shapes import Area
+from senolab.slides.geometry.tiling import square
 from senolab.store.files import PathLike
-from senolab.store.images import resize
 
 _TRUTH_PX = 64
 

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from senolab.errors import InputError, name_some
 from senolab.rcb.formula import CLASSES, HIGHEST, Burden, classify, residual_cancer_burden
 from senolab.rcb.table import SYNONYMS, read_input
-from senolab.store.headers import header_key
-from senolab.store.numerals import BLANKS
-from senolab.store.tables import Table, TableSource, read_table
+from senolab.tables.headers import header_key
+from senolab.tables.numerals import BLANKS
+from senolab.tables.reader import Table, TableSource, read_table
 
 Inputs = Mapping[str, float | None]
 

@@ -10,11 +10,11 @@ import numpy as np
 from senolab.errors import InputError
 from senolab.rcb.formula import HIGHEST, check_input, residual_cancer_burden
 from senolab.store.files import PathLike, as_path, check_outputs
-from senolab.store.headers import header_key
-from senolab.store.quantities import read_lengths, spread_unit, stated_length_unit
-from senolab.store.table_writer import write_table
-from senolab.store.tables import PATIENT, Table, TableSource, read_table
-from senolab.store.units import count_headers, length_headers, share_headers, split_unit, units_in
+from senolab.tables.headers import header_key
+from senolab.tables.quantities import read_lengths, spread_unit, stated_length_unit
+from senolab.tables.reader import PATIENT, Table, TableSource, read_table
+from senolab.tables.units import count_headers, length_headers, share_headers, split_unit, units_in
+from senolab.tables.writer import write_table
 
 RESULT_COLUMNS = ("rcb_index", "rcb_class", "note")
 SYNONYMS = {

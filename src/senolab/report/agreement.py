@@ -9,11 +9,11 @@ from matplotlib.figure import Figure
 
 from senolab.cellularity.evaluation.result import Evaluation
 from senolab.errors import InputError
+from senolab.images.pictures import read_image
 from senolab.metrics.roc import Roc
 from senolab.report import page
 from senolab.report.field_map import explained
 from senolab.store.files import PathLike
-from senolab.store.images import read_image
 
 _WORST_SHOWN = 8
 _MOST_SITES_COLOURED = 10

@@ -6,12 +6,12 @@ from pathlib import PureWindowsPath
 from weakref import WeakKeyDictionary
 
 from senolab import __version__
-from senolab.cases.case_result import CaseResult, by_urgency
-from senolab.cases.corrected_slide import CorrectedSlide
+from senolab.cases.corrections.blind_slide import UnaidedSlide
+from senolab.cases.corrections.corrected_slide import CorrectedSlide
+from senolab.cases.findings.case_result import CaseResult, by_urgency
 from senolab.cases.outcome import Outcome, Source
-from senolab.cases.results_folder import INDEX, Run
+from senolab.cases.results.folder import INDEX, Run
 from senolab.cases.reviewed_case import ReviewedCase
-from senolab.cases.unaided import UnaidedSlide
 from senolab.cases.wording import CLASS_MEANINGS, LABELS, value_text
 from senolab.maps.fields import amounts_of, most_suspicious
 from senolab.maps.pooling import format_percent

@@ -3,8 +3,8 @@
 import numpy as np
 from PIL import Image, ImageColor
 
+from senolab.images.pictures import resize
 from senolab.models.scores import CLASS_COLOURS, CLASS_NAMES, Answer, apart
-from senolab.store.images import resize
 
 TUMOUR_COLOUR = "#00e5a0"
 NUCLEUS_COLOURS = ("#1f77ff", "#00c853", "#ffd600")

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from senolab.cad.evaluation import Froc
+from senolab.cad.evaluation.froc_analysis import Froc
 from senolab.cad.targets import TARGETS
 from senolab.metrics.froc import STANDARD_RATES
 from senolab.report.page import BLUE, GREEN, GREY, ORANGE, new_figure, plain

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageDraw
 
-from senolab.cad.evaluation import Froc
-from senolab.cad.mistakes import Mistake, missed_lesions, worst_false_marks
+from senolab.cad.evaluation.froc_analysis import Froc
+from senolab.cad.evaluation.mistakes import Mistake, missed_lesions, worst_false_marks
 from senolab.errors import InputError, notify
 from senolab.mammograms.folder import ImageFolder
 from senolab.mammograms.reading import read_mammogram
 from senolab.report.page import ORANGE, picture_uri
 from senolab.store.files import PathLike
-from senolab.store.tables import TableSource
+from senolab.tables.reader import TableSource
 
 MOST_PICTURES = 12
 _SIDE_PX = 320

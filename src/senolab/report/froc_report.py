@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from senolab import cad
-from senolab.cad.training import Tuning
+from senolab.cad.ranking.training import Tuning
 from senolab.report.froc_figures import curve_figure, tuning_figure, wide_figure
 from senolab.report.froc_pictures import Gallery, gallery_of
 from senolab.report.page import figure_uri, write_page
 from senolab.store.files import PathLike
-from senolab.store.tables import TableSource
+from senolab.tables.reader import TableSource
 
 
 def write_candidate_report(

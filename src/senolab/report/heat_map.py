@@ -16,13 +16,13 @@ from matplotlib.path import Path as Curve
 from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 from PIL import Image
 
-from senolab.cases.corrected_slide import CorrectedSlide
+from senolab.cases.corrections.corrected_slide import CorrectedSlide
 from senolab.maps.cells import ClassGrid
 from senolab.maps.slide_map import SlideMap
 from senolab.report.field_map import LEGEND, class_picture
 from senolab.report.page import CELLULARITY_COLOURS, new_figure, plain
-from senolab.slides.reader import Box, Slide
-from senolab.slides.shapes import Area, areal, rings_of
+from senolab.slides.geometry.shapes import Area, areal, rings_of
+from senolab.slides.slide import Box, Slide
 
 PLACES_SHOWN = 12
 _BACKDROP_PX = 800

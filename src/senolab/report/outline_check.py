@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from senolab.report.page import picture_uri, write_page
-from senolab.slides.reader import Slide
-from senolab.slides.shapes import Area, rings_of
+from senolab.slides.geometry.shapes import Area, rings_of
+from senolab.slides.slide import Slide
 from senolab.store.files import PathLike
 
 _LONGEST_PX = 384

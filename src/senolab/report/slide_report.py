@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from senolab.cases.results_folder import CLASS_MAP, HEAT_MAP, REPORT
+from senolab.cases.results.folder import CLASS_MAP, HEAT_MAP, REPORT
 from senolab.maps.fields import has_classes, most_suspicious
 from senolab.maps.flags import SLIDE_FLAGS
 from senolab.maps.foci import Place
@@ -18,9 +18,9 @@ from senolab.report.field_map import LEGEND, class_overlay, overlay
 from senolab.report.heat_map import PLACES_SHOWN, class_map, heat_map
 from senolab.report.model_text import model_text
 from senolab.report.page import picture_uri, write_figure, write_page
-from senolab.slides.reader import Slide
-from senolab.slides.shapes import areal
-from senolab.slides.tiling import CELLS, square, tile
+from senolab.slides.geometry.shapes import areal
+from senolab.slides.geometry.tiling import CELLS, square, tile
+from senolab.slides.slide import Slide
 
 _DENSEST, _FLAGGED = 6, 4
 _PICTURE_MPP = 256 / 384

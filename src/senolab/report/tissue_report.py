@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from senolab.images.pictures import read_image
 from senolab.report import page
 from senolab.report.field_map import LEGEND, explained
 from senolab.store.files import PathLike
-from senolab.store.images import read_image
 from senolab.tissue.classes import spelled
 from senolab.tissue.evaluation import TissueEvaluation
 from senolab.tissue.samples import Sample

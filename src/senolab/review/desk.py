@@ -9,9 +9,9 @@ import numpy as np
 import shapely
 from cachetools import LRUCache, cachedmethod
 
-from senolab.cases.case_result import CaseResult
-from senolab.cases.results_folder import CASES, INDEX, REPORT, safe_name
-from senolab.cases.review_log import ReviewLog
+from senolab.cases.findings.case_result import CaseResult
+from senolab.cases.log.review_log import ReviewLog
+from senolab.cases.results.folder import CASES, INDEX, REPORT, safe_name
 from senolab.cases.reviewed_case import ReviewedCase
 from senolab.errors import InputError, name_some
 from senolab.export.cases_table import case_rows, check_sign_offs, write_rows
@@ -23,8 +23,8 @@ from senolab.review.slide_views import Json
 from senolab.review.zoom import ZoomedSlide
 from senolab.runs.publisher import Publisher
 from senolab.runs.redrawn_beds import BedScorer
-from senolab.slides.reader import Box, Slide
-from senolab.store.table_writer import write_table
+from senolab.slides.slide import Box, Slide
+from senolab.tables.writer import write_table
 from senolab.workflows.corrections import export_advice, write_corrections
 
 EXPORTS = "corrections"

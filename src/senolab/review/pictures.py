@@ -8,7 +8,7 @@ from PIL import Image
 from senolab.errors import InputError
 from senolab.maps.cells import ClassGrid
 from senolab.models.scores import CLASS_COLOURS, Layer, apart
-from senolab.slides.reader import Slide
+from senolab.slides.slide import Slide
 
 _THUMBNAIL_PX = 240
 _FOCUS_UM, _FOCUS_PX = 300, 256

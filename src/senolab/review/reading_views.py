@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from senolab.cases.case_result import CaseResult
-from senolab.cases.changes import ROLE_WORDS
-from senolab.cases.corrected_slide import CorrectedSlide
+from senolab.cases.corrections.corrected_slide import CorrectedSlide
+from senolab.cases.findings.case_result import CaseResult
+from senolab.cases.log.changes import ROLE_WORDS
 from senolab.cases.reviewed_case import ReviewedCase
 from senolab.report.case_report import amount_text, class_meaning, input_rows, signer_text
 from senolab.review.slide_views import Json, marks

@@ -13,7 +13,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Mount, Route
 
-from senolab.cases.requests import Conflict
+from senolab.cases.log.requests import Conflict
 from senolab.errors import InputError
 from senolab.review.desk import Desk
 from senolab.review.guard import Guard

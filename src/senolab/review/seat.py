@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from senolab.cases.changes import SignOff
-from senolab.cases.readers import (
+from senolab.cases.log.changes import SignOff
+from senolab.cases.log.readers import (
     ADJUDICATION,
     MAX_NAME,
     PLAIN_READER,
@@ -13,8 +13,8 @@ from senolab.cases.readers import (
     name_key,
     tidy_name,
 )
-from senolab.cases.results_folder import Run
-from senolab.cases.review_log import ReviewLog
+from senolab.cases.log.review_log import ReviewLog
+from senolab.cases.results.folder import Run
 from senolab.errors import InputError, name_some, notify
 
 

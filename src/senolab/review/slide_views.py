@@ -7,8 +7,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import shapely
 
-from senolab.cases.corrected_slide import CorrectedSlide
-from senolab.cases.unaided import UnaidedSlide
+from senolab.cases.corrections.blind_slide import UnaidedSlide
+from senolab.cases.corrections.corrected_slide import CorrectedSlide
 from senolab.maps.fields import has_classes, most_suspicious
 from senolab.maps.foci import Place, joined
 from senolab.maps.painting import CALLS
@@ -16,7 +16,7 @@ from senolab.maps.pooling import format_percent
 from senolab.maps.slide_map import BedOrigin, Role
 from senolab.models.scores import FLAGS
 from senolab.report.case_report import amount_text
-from senolab.slides.shapes import Area, areal, rings_of
+from senolab.slides.geometry.shapes import Area, areal, rings_of
 
 Json = dict[str, object]
 _TOUR_FIELDS = 500

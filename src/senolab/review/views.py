@@ -4,14 +4,14 @@ from dataclasses import asdict
 from functools import cache
 from pathlib import PureWindowsPath
 
-from senolab.cases.case_result import CaseResult, HistoryEntry, by_urgency
-from senolab.cases.changes import CallFocus, OnSlide, SignOff, Undo
+from senolab.cases.findings.case_result import CaseResult, HistoryEntry, by_urgency
+from senolab.cases.findings.signing import sign_off
+from senolab.cases.findings.standing import next_to_redo, next_to_undo
+from senolab.cases.findings.verdict import with_verdict
+from senolab.cases.log.changes import CallFocus, OnSlide, SignOff, Undo
 from senolab.cases.outcome import Outcome
-from senolab.cases.results_folder import safe_name
+from senolab.cases.results.folder import safe_name
 from senolab.cases.reviewed_case import ReviewedCase
-from senolab.cases.signing import sign_off
-from senolab.cases.standing import next_to_redo, next_to_undo
-from senolab.cases.verdict import with_verdict
 from senolab.cases.wording import LABELS, NODES_EXAMINED, in_words
 from senolab.errors import InputError
 from senolab.maps.slide_map import Role

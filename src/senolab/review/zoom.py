@@ -6,7 +6,7 @@ import math
 from PIL import Image
 
 from senolab.errors import InputError
-from senolab.slides.reader import Slide
+from senolab.slides.slide import Slide
 
 TILE_PX = 512
 

@@ -8,15 +8,15 @@ from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
 
-from senolab.cases.results_folder import Case, Run, SlideEntry
-from senolab.cases.stored_map import read_provenance
+from senolab.cases.results.folder import Case, Run, SlideEntry
+from senolab.cases.results.stored_map import read_provenance
 from senolab.cases.wording import NODES_EXAMINED
 from senolab.errors import InputError, name_some, notify
 from senolab.maps.slide_map import Role
 from senolab.models.model import Model
 from senolab.runs.carry_over import outline_hash
 from senolab.runs.finished import inputs_key, is_finished
-from senolab.slides.identity import slide_fingerprint
+from senolab.slides.readers.identity import slide_fingerprint
 
 _ROW = attrgetter("path", "bed", "bed_class", "bed_frame", "mpp", "role", "is_bed_proposed")
 

@@ -12,12 +12,12 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from senolab.cases import format_1
-from senolab.cases.results_folder import Case, Identity, Run, SlideEntry, read_run, safe_name
-from senolab.cases.stored_map import read_provenance
+from senolab.cases.old_formats import format_1
+from senolab.cases.results.folder import Case, Identity, Run, SlideEntry, read_run, safe_name
+from senolab.cases.results.stored_map import read_provenance
 from senolab.errors import InputError
-from senolab.slides.identity import slide_fingerprint
-from senolab.slides.outlines import MAX_OUTLINE_MB
+from senolab.slides.outlines.bed import MAX_OUTLINE_MB
+from senolab.slides.readers.identity import slide_fingerprint
 from senolab.store.files import check_readable
 
 Pair = tuple[SlideEntry, SlideEntry]

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from senolab.cases.results_folder import SlideEntry
+from senolab.cases.results.folder import SlideEntry
 from senolab.errors import InputError, notify
 from senolab.extras import missing_extra
 from senolab.runs.worker import Reply, Setup, Worker

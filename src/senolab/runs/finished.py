@@ -4,8 +4,7 @@ import hashlib
 import json
 from pathlib import Path
 
-from senolab.cases.formats import FORMAT
-from senolab.cases.results_folder import (
+from senolab.cases.results.folder import (
     CLASS_GEOJSON,
     CLASS_MAP,
     HEAT_MAP,
@@ -14,7 +13,8 @@ from senolab.cases.results_folder import (
     TILE_TABLE,
     SlideEntry,
 )
-from senolab.cases.stored_map import (
+from senolab.cases.results.formats import FORMAT
+from senolab.cases.results.stored_map import (
     BED,
     FIELDS,
     FURTHER_COLUMNS,
@@ -26,8 +26,8 @@ from senolab.cases.stored_map import (
 from senolab.errors import InputError
 from senolab.maps.slide_map import Role, SlideMap
 from senolab.models.model import Model
-from senolab.slides.identity import slide_fingerprint, slide_stamps
-from senolab.slides.outlines import MAX_OUTLINE_MB
+from senolab.slides.outlines.bed import MAX_OUTLINE_MB
+from senolab.slides.readers.identity import slide_fingerprint, slide_stamps
 from senolab.store.files import check_readable
 
 FEATURES = "features.h5"

@@ -6,8 +6,9 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from senolab.cases.case_result import CaseResult
-from senolab.cases.results_folder import (
+from senolab.cases.findings.case_result import CaseResult
+from senolab.cases.log.review_log import REVIEWS
+from senolab.cases.results.folder import (
     CASES,
     INDEX,
     MODEL,
@@ -17,7 +18,6 @@ from senolab.cases.results_folder import (
     SlideEntry,
     refuse_other_kind,
 )
-from senolab.cases.review_log import REVIEWS
 from senolab.errors import InputError, notify
 from senolab.export.cases_table import check_sign_offs
 from senolab.models.loading import DEFAULT, as_model
@@ -30,7 +30,7 @@ from senolab.runs.cluster import Cluster, connected
 from senolab.runs.finished import SLIDE_FILES, WORK, inputs_key, is_finished, stored_map
 from senolab.runs.redrawn_beds import BedScorer
 from senolab.runs.worker import Reply, Setup, Task, Worker
-from senolab.slides.outlines import read_outline
+from senolab.slides.outlines.bed import read_outline
 from senolab.store.files import PathLike, sole_use_of
 from senolab.store.overwriting import check_free_for_results, updating_results
 

@@ -7,12 +7,12 @@ from pathlib import Path
 from cachetools import LRUCache
 
 from senolab.cases.case_readings import CaseReadings
-from senolab.cases.case_result import UNSETTLED, CaseResult
-from senolab.cases.format_2 import keep_earlier_numbers
-from senolab.cases.readers import ADJUDICATION, PLAIN_READER, Reader, Roster
-from senolab.cases.results_folder import CASES, INDEX, READS, RUN, Case, Run, read_run
-from senolab.cases.review_log import REVIEWS, ReviewLog
-from senolab.cases.stored_map import RESULT
+from senolab.cases.findings.case_result import UNSETTLED, CaseResult
+from senolab.cases.findings.moved_numbers import keep_earlier_numbers
+from senolab.cases.log.readers import ADJUDICATION, PLAIN_READER, Reader, Roster
+from senolab.cases.log.review_log import REVIEWS, ReviewLog
+from senolab.cases.results.folder import CASES, INDEX, READS, RUN, Case, Run, read_run
+from senolab.cases.results.stored_map import RESULT
 from senolab.errors import InputError, name_some, notify
 from senolab.export.cases_table import check_sign_offs, write_cases
 from senolab.export.reads_table import write_reads

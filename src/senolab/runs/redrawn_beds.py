@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from senolab.cases.case_readings import CaseReadings
-from senolab.cases.results_folder import MODEL, Run
-from senolab.cases.review_log import ReviewLog
+from senolab.cases.log.review_log import ReviewLog
+from senolab.cases.results.folder import MODEL, Run
 from senolab.cases.reviewed_case import ReviewedCase
 from senolab.errors import InputError, notify
 from senolab.models.loading import load_model

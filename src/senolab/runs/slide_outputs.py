@@ -6,14 +6,14 @@ from functools import partial
 from operator import call
 from pathlib import Path
 
-from senolab.cases.results_folder import (
+from senolab.cases.results.folder import (
     CLASS_GEOJSON,
     CLASS_MAP,
     TILE_GEOJSON,
     TILE_TABLE,
     SlideEntry,
 )
-from senolab.cases.stored_map import FURTHER_COLUMNS, PROPOSED_BED, RESULT, write_slide_map
+from senolab.cases.results.stored_map import FURTHER_COLUMNS, PROPOSED_BED, RESULT, write_slide_map
 from senolab.errors import InputError
 from senolab.export.class_outlines import write_class_outlines
 from senolab.export.tiles import write_tile_geojson, write_tile_table
@@ -24,8 +24,8 @@ from senolab.models.model import Model
 from senolab.progress import Advance
 from senolab.report.slide_report import write_slide_report
 from senolab.runs.finished import FEATURES, WORK, is_finished, stored_map
-from senolab.slides.outlines import Bed
-from senolab.slides.reader import Slide
+from senolab.slides.outlines.bed import Bed
+from senolab.slides.slide import Slide
 from senolab.store.checkpoints import Checkpoints
 from senolab.store.files import cause_and_remedy, move_into_place, sole_use_of
 from senolab.store.overwriting import RECORD, remove, updating_results

@@ -12,7 +12,7 @@ from typing import Literal, Self
 
 import msgspec
 
-from senolab.cases.results_folder import SlideEntry
+from senolab.cases.results.folder import SlideEntry
 from senolab.maps.size import Extent
 from senolab.models.method import Runtime
 from senolab.progress import Advance

@@ -18,7 +18,7 @@ import msgspec
 import shapely
 from cachetools import LRUCache, cached
 
-from senolab.cases.results_folder import SlideEntry
+from senolab.cases.results.folder import SlideEntry
 from senolab.errors import InputError, Notice, notify
 from senolab.maps.fields import record_type, unscored_fields
 from senolab.maps.mapping import find_bed, tiling_of
@@ -29,9 +29,9 @@ from senolab.models.loading import load_model
 from senolab.models.model import Model
 from senolab.progress import Advance
 from senolab.runs.worker import Reply, Request, Setup, as_line
-from senolab.slides.outlines import Bed
-from senolab.slides.reader import Slide
-from senolab.slides.tiling import Tiling
+from senolab.slides.geometry.tiling import Tiling
+from senolab.slides.outlines.bed import Bed
+from senolab.slides.slide import Slide
 from senolab.slides.tissue import overview_px
 
 _TIMED_FIELDS = 24

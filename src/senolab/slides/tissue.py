@@ -7,9 +7,9 @@ import shapely
 from scipy import ndimage
 from shapely.affinity import scale
 
-from senolab.slides.marks import find_marks, tissue_under
-from senolab.slides.reader import Slide
-from senolab.slides.shapes import Area, areal, outline_of
+from senolab.slides.geometry.shapes import Area, areal, outline_of
+from senolab.slides.pen_marks import find_marks, tissue_under
+from senolab.slides.slide import Slide
 
 _PIXEL_UM = 16
 _GLASS = 245

@@ -1,1 +1,1 @@
-"""Tables, images, model files, the cache and atomic writes."""
+"""Atomic writes, model files, checkpoints and the cache."""

@@ -3,8 +3,8 @@
 import re
 from enum import IntFlag
 
-from senolab.store.headers import header_key
-from senolab.store.tables import Table
+from senolab.tables.headers import header_key
+from senolab.tables.reader import Table
 
 
 class Classes(IntFlag):

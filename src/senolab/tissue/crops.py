@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from senolab.features.augment import photograph, restain, turn
+from senolab.images.pictures import resize
 from senolab.models.scores import FIELD_UM
 from senolab.models.tissue.shape import MPP, SPOT_PX, TOKEN_PX
-from senolab.store.images import resize
 from senolab.tissue.classes import EPITHELIUM, SET_COUNT, Classes
 from senolab.tissue.lessons import LESSON_MPP, Lesson, Plane
 from senolab.tissue.pasting import paste_cells, paste_nests, take_hue

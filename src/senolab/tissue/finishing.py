@@ -7,6 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from senolab.errors import notify
+from senolab.images.pictures import rescale
 from senolab.learn.folds import patient_folds
 from senolab.models.familiarity import Familiarity
 from senolab.models.held_out_errors import measure_uncertainty
@@ -18,7 +19,6 @@ from senolab.models.tissue.shape import FIELD_PX, MPP, SPOT_PX
 from senolab.models.tissue.verdict import Verdict
 from senolab.models.trained import Trained, TrainedOn
 from senolab.models.uncertainty import Uncertainty
-from senolab.store.images import rescale
 from senolab.store.model_file import Arrays
 from senolab.tissue.classes import Classes
 from senolab.tissue.evaluation import summarise

@@ -5,10 +5,10 @@ A tissue model would be no better a guide: it would teach its successor to miss 
 
 import numpy as np
 
+from senolab.images.pictures import rescale
 from senolab.models.model import Model
 from senolab.models.scores import Field
 from senolab.store.cache import cached, content_key
-from senolab.store.images import rescale
 
 GUIDE = "starter-fast"
 _STARTER_POWER = 0.55

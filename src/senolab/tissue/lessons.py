@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from senolab.images.pictures import rescale
 from senolab.models.model import Model
 from senolab.progress import track
 from senolab.store.files import replacing
-from senolab.store.images import rescale
 from senolab.threads import in_threads
 from senolab.tissue.classes import Classes
 from senolab.tissue.guide import guess_epithelium

@@ -8,8 +8,8 @@ import numpy as np
 from PIL import ImageColor
 
 from senolab.errors import InputError, name_some, notify
-from senolab.store.masks import read_mask_pixels, read_palette_indices
-from senolab.store.tables import TableSource, read_table
+from senolab.images.masks import read_mask_pixels, read_palette_indices
+from senolab.tables.reader import TableSource, read_table
 from senolab.tissue.classes import Classes, read_classes
 
 _COLUMNS = {"value": ("colour", "color", "code", "mask value"), "class": ("label",)}

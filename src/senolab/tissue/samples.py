@@ -7,11 +7,11 @@ from itertools import product
 
 import numpy as np
 
+from senolab.images.pictures import rescale
 from senolab.models.model import Model
 from senolab.models.scores import FIELD_UM, Field, Score, shares_on_grid
 from senolab.models.tissue.method import TissueNetwork
 from senolab.progress import track
-from senolab.store.images import rescale
 from senolab.threads import in_threads
 from senolab.tissue.classes import CARCINOMA, Classes
 from senolab.tissue.holding_out import patients_of

@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from senolab.errors import InputError, notify
+from senolab.images.pictures import MAX_IMAGE_PX, PLAUSIBLE_MPP, read_image
 from senolab.progress import track
-from senolab.store.frames import Frame
-from senolab.store.headers import shared_columns
-from senolab.store.images import MAX_IMAGE_PX, PLAUSIBLE_MPP, read_image
-from senolab.store.quantities import read_lengths
-from senolab.store.tables import IMAGE, PATIENT, Table, TableSource, read_table
-from senolab.store.units import MPP_HEADERS
+from senolab.tables.frames import Frame
+from senolab.tables.headers import shared_columns
+from senolab.tables.quantities import read_lengths
+from senolab.tables.reader import IMAGE, PATIENT, Table, TableSource, read_table
+from senolab.tables.units import MPP_HEADERS
 from senolab.threads import in_threads
 from senolab.tissue.classes import Classes, read_classes
 from senolab.tissue.masks import MaskKey, read_mask_key

@@ -6,17 +6,17 @@ from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import Path
 
-from senolab.cases.case_result import CaseResult, FinalBy
+from senolab.cases.findings.case_result import CaseResult, FinalBy
 from senolab.cases.outcome import Source
-from senolab.cases.results_folder import INDEX, REPORT
+from senolab.cases.results.folder import INDEX, REPORT
 from senolab.errors import InputError
 from senolab.rcb.agreement import CaseAgreement, compare_raters, refuse_if_empty
 from senolab.rcb.ratings import Rater, Rating, read_rater
 from senolab.report.case_agreement import write_case_agreement
 from senolab.seeds import check_seed
 from senolab.store.files import PathLike, check_outputs
-from senolab.store.headers import shared_columns
-from senolab.store.tables import TableSource
+from senolab.tables.headers import shared_columns
+from senolab.tables.reader import TableSource
 from senolab.workflows.ratings import model_rating, reader_rating
 from senolab.workflows.results import open_run, reviewed_cases
 

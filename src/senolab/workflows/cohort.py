@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from senolab.cases.case_result import CaseResult, State
-from senolab.cases.results_folder import CASES, INDEX
+from senolab.cases.findings.case_result import CaseResult, State
+from senolab.cases.results.folder import CASES, INDEX
 from senolab.errors import name_some
 from senolab.export.cases_table import case_rows
 from senolab.models.model import Model
 from senolab.runs.pipeline import model_for, score_run
 from senolab.store.files import PathLike
-from senolab.store.tables import TableSource
+from senolab.tables.reader import TableSource
 from senolab.workflows.cohort_gaps import warn_of_gaps
 from senolab.workflows.cohort_input import CohortInput
 

@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass
 from itertools import chain
 from pathlib import Path
 
-from senolab.cases.changes import ROLE_WORDS
-from senolab.cases.results_folder import MODEL, Case, SlideEntry
+from senolab.cases.log.changes import ROLE_WORDS
+from senolab.cases.results.folder import MODEL, Case, SlideEntry
 from senolab.errors import name_some, notify
 from senolab.maps.size import bed_size_note
 from senolab.maps.slide_map import Role
@@ -17,7 +17,7 @@ from senolab.runs.batches import stands
 from senolab.runs.pipeline import check_slides, model_for
 from senolab.runs.worker import Reply, Setup, Task, Worker
 from senolab.store.files import PathLike, check_writable
-from senolab.store.tables import TableSource
+from senolab.tables.reader import TableSource
 from senolab.workflows.cohort_gaps import warn_of_gaps
 from senolab.workflows.cohort_input import CohortInput
 

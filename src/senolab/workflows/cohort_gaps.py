@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from senolab.cases.changes import in_force
-from senolab.cases.results_folder import Case
-from senolab.cases.review_log import ReviewLog
-from senolab.cases.standing import entered_in
+from senolab.cases.findings.standing import entered_in
+from senolab.cases.log.changes import in_force
+from senolab.cases.log.review_log import ReviewLog
+from senolab.cases.results.folder import Case
 from senolab.errors import InputError, name_some, notify
 from senolab.maps.slide_map import Role
 from senolab.rcb.formula import FINDINGS, residual_cancer_burden

@@ -5,15 +5,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from senolab.cases.formats import NewerFormat
-from senolab.cases.further_columns import carry, forget
-from senolab.cases.manifest import read_manifest
-from senolab.cases.results_folder import RUN, Case, Run, read_run, refuse_other_kind
+from senolab.cases.manifest.further_columns import carry, forget
+from senolab.cases.manifest.table import read_manifest
+from senolab.cases.results.folder import RUN, Case, Run, read_run, refuse_other_kind
+from senolab.cases.results.formats import NewerFormat
 from senolab.errors import InputError, choose, notify
 from senolab.maps.bed_options import AUTO, WHOLE_TISSUE, as_names
 from senolab.runs.batches import with_batch
 from senolab.store.files import PathLike
-from senolab.store.tables import TableSource
+from senolab.tables.reader import TableSource
 from senolab.workflows.folder_manifest import list_slides
 
 

@@ -9,18 +9,18 @@ import numpy as np
 from PIL import Image
 
 from senolab.cases.case_readings import CaseReadings
-from senolab.cases.case_result import CaseResult
-from senolab.cases.changes import Change, OnSlide
-from senolab.cases.corrected_slide import CorrectedSlide
-from senolab.cases.results_folder import MODEL, read_run, safe_name
-from senolab.cases.review_log import ReviewLog
+from senolab.cases.corrections.corrected_slide import CorrectedSlide
+from senolab.cases.findings.case_result import CaseResult
+from senolab.cases.log.changes import Change, OnSlide
+from senolab.cases.log.review_log import ReviewLog
+from senolab.cases.results.folder import MODEL, read_run, safe_name
 from senolab.errors import InputError, name_some, notify
 from senolab.progress import track
-from senolab.slides.reader import Box, Slide
-from senolab.slides.tiling import square, tile
+from senolab.slides.geometry.tiling import square, tile
+from senolab.slides.slide import Box, Slide
 from senolab.store.files import PathLike, check_writable, replacing
 from senolab.store.overwriting import check_replaceable, remove
-from senolab.store.table_writer import write_table
+from senolab.tables.writer import write_table
 
 PATCH_MPP = 0.5
 TISSUE_TABLE = "tissue.csv"

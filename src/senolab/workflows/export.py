@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 
-from senolab.cases.case_result import UNSETTLED, CaseResult, State
-from senolab.cases.further_columns import carry_from_now_on
-from senolab.cases.results_folder import Run
-from senolab.cases.review_log import ReviewLog
+from senolab.cases.findings.case_result import UNSETTLED, CaseResult, State
+from senolab.cases.log.review_log import ReviewLog
+from senolab.cases.manifest.further_columns import carry_from_now_on
+from senolab.cases.results.folder import Run
 from senolab.cases.reviewed_case import ReviewedCase
 from senolab.errors import InputError, choose, name_some, notify
 from senolab.export.methods import Tally, methods_text

@@ -6,17 +6,17 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from senolab.cases.manifest import FINDING_SYNONYMS, note_further_columns, read_findings
-from senolab.cases.results_folder import Case
-from senolab.cases.slide_folder import NamedSlide, list_folder
-from senolab.cases.slide_roles import taught_words
+from senolab.cases.manifest.slide_folder import NamedSlide, list_folder
+from senolab.cases.manifest.slide_roles import taught_words
+from senolab.cases.manifest.table import FINDING_SYNONYMS, note_further_columns, read_findings
+from senolab.cases.results.folder import Case
 from senolab.cellularity.patches.image_files import relative_name
 from senolab.errors import InputError, name_some
 from senolab.maps.slide_map import Role
 from senolab.rcb.formula import FINDINGS
 from senolab.store.files import PathLike, check_outputs
-from senolab.store.table_writer import write_table
-from senolab.store.tables import TableSource, read_table
+from senolab.tables.reader import TableSource, read_table
+from senolab.tables.writer import write_table
 
 Row = dict[str, str | float | None]
 _SHOWN = 20

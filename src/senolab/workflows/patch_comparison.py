@@ -25,7 +25,7 @@ from senolab.seeds import check_seed
 from senolab.store.cache import content_key
 from senolab.store.checkpoints import Checkpoints
 from senolab.store.files import PathLike, sole_use_of
-from senolab.store.table_writer import aligned_lines, write_table
+from senolab.tables.writer import aligned_lines, write_table
 
 PAPER_HEADS = ("gbdt-huber", "gbdt-ranknet", "svr", "rank-svm")
 _METRICS = ("icc", "tau_b", "pk")

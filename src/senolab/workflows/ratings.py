@@ -1,6 +1,6 @@
 """A folder's results as ratings to compare: a reader's, and the model's alone."""
 
-from senolab.cases.case_result import CaseResult
+from senolab.cases.findings.case_result import CaseResult
 from senolab.cases.outcome import Source
 from senolab.rcb.formula import FINDINGS
 from senolab.rcb.ratings import Rating, burden_of

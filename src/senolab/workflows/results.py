@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from senolab.cases.case_readings import CaseReadings
-from senolab.cases.case_result import CaseResult
-from senolab.cases.results_folder import Run, read_run
-from senolab.cases.review_log import ReviewLog
+from senolab.cases.findings.case_result import CaseResult
+from senolab.cases.log.review_log import ReviewLog
+from senolab.cases.results.folder import Run, read_run
 from senolab.cases.reviewed_case import ReviewedCase
 from senolab.export.cases_table import case_rows, check_sign_offs
 from senolab.progress import track

@@ -4,15 +4,15 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from senolab.cases.results_folder import Case, Run, SlideEntry
-from senolab.cases.stored_map import read_slide_map
+from senolab.cases.results.folder import Case, Run, SlideEntry
+from senolab.cases.results.stored_map import read_slide_map
 from senolab.errors import InputError
 from senolab.maps.bed_options import AUTO, as_names, as_role, keyword_of
 from senolab.maps.mapping import announce
 from senolab.maps.slide_map import SlideMap
 from senolab.models.model import Model
 from senolab.runs.pipeline import model_for, score_run
-from senolab.slides.outlines import as_frame
+from senolab.slides.outlines.bed import as_frame
 from senolab.store.files import PathLike
 
 

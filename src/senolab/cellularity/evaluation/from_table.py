@@ -17,10 +17,10 @@ from senolab.errors import InputError, name_some
 from senolab.models.scores import Score
 from senolab.seeds import check_seed
 from senolab.store.files import PathLike
-from senolab.store.frames import is_columns
-from senolab.store.headers import check_columns, shared_columns
-from senolab.store.tables import Table, TableSource, read_table
-from senolab.store.units import share_headers
+from senolab.tables.frames import is_columns
+from senolab.tables.headers import check_columns, shared_columns
+from senolab.tables.reader import Table, TableSource, read_table
+from senolab.tables.units import share_headers
 
 _PREDICTED = share_headers("prediction", "predicted", "predicted cellularity", "pred")
 _PREDICTIONS = {

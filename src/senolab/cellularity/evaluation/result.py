@@ -15,7 +15,7 @@ from senolab.models.nuclei.accuracy import NucleiAccuracy
 from senolab.models.regression.heads.gate import THRESHOLD
 from senolab.models.scores import Score
 from senolab.store.files import PathLike
-from senolab.store.table_writer import write_table
+from senolab.tables.writer import write_table
 
 
 @dataclass(frozen=True, eq=False)

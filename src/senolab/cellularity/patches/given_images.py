@@ -10,8 +10,8 @@ from PIL import Image
 
 from senolab.cellularity.patches.image_files import list_images
 from senolab.errors import InputError
+from senolab.images.pictures import read_image, to_rgb
 from senolab.store.files import PathLike
-from senolab.store.images import read_image, to_rgb
 
 Pixels = np.ndarray | Image.Image
 Images = PathLike | Pixels | Iterable[PathLike | Pixels]

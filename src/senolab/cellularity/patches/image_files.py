@@ -7,9 +7,9 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from senolab.errors import InputError
+from senolab.images.pictures import IMAGE_SUFFIXES
 from senolab.store.files import PathLike
-from senolab.store.ids import counting_order
-from senolab.store.images import IMAGE_SUFFIXES
+from senolab.tables.ids import counting_order
 
 MAP_ENDING = ".map.png"
 """Of the pictures that `--maps` writes. In a folder of images they are passed over."""

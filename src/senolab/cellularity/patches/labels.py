@@ -11,9 +11,9 @@ import numpy as np
 from senolab.cellularity.patches.image_files import ImageFinder, name_parts
 from senolab.errors import InputError, name_some, notify
 from senolab.store.files import PathLike, as_path
-from senolab.store.headers import header_key
-from senolab.store.quantities import spread_unit
-from senolab.store.tables import (
+from senolab.tables.headers import header_key
+from senolab.tables.quantities import spread_unit
+from senolab.tables.reader import (
     HIGHEST_FRACTION,
     IMAGE,
     PATIENT,
@@ -22,7 +22,7 @@ from senolab.store.tables import (
     check_unit,
     read_table,
 )
-from senolab.store.units import MPP_HEADERS, share_headers, share_unit_in
+from senolab.tables.units import MPP_HEADERS, share_headers, share_unit_in
 
 CELLULARITY = share_headers(
     "cellularity", "tumour cellularity", "tumor cellularity", "cancer cellularity"

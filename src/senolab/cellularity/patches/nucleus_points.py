@@ -12,9 +12,9 @@ from senolab.cellularity.patches.labels import NAMING
 from senolab.errors import InputError, name_some, notify
 from senolab.models.nuclei.classifiers import BENIGN, LYMPHOCYTE, MALIGNANT
 from senolab.store.files import read_text
-from senolab.store.headers import header_key
-from senolab.store.tables import Table, read_table
-from senolab.store.units import units_in
+from senolab.tables.headers import header_key
+from senolab.tables.reader import Table, read_table
+from senolab.tables.units import units_in
 
 MAX_POINTS_FILE_MB = 5
 _CLASSES = {

@@ -22,12 +22,12 @@ from senolab.cellularity.patches.resolution import (
     recorded_mpps,
 )
 from senolab.errors import InputError, name_some, notify
+from senolab.images.masks import MaskValue, as_mask_value, read_mask, refuse_absent_values
+from senolab.images.pictures import MAX_IMAGE_PX, check_mpp, read_image, rescale
 from senolab.store.files import PathLike, as_path
-from senolab.store.headers import shared_columns
-from senolab.store.images import MAX_IMAGE_PX, check_mpp, read_image, rescale
-from senolab.store.masks import MaskValue, as_mask_value, read_mask, refuse_absent_values
-from senolab.store.quantities import read_lengths
-from senolab.store.tables import Table, TableSource
+from senolab.tables.headers import shared_columns
+from senolab.tables.quantities import read_lengths
+from senolab.tables.reader import Table, TableSource
 
 MAX_PATCHES = 100_000
 SMALLEST_PATCH_UM = 16

@@ -13,14 +13,14 @@ from senolab.cellularity.patches.image_files import relative_name
 from senolab.cellularity.patches.patch_set import at_resolution
 from senolab.cellularity.patches.resolution import USUAL_MPP, note_overridden, recorded_mpps
 from senolab.errors import InputError, choose, name_some, notify
+from senolab.images.pictures import check_mpp
 from senolab.models.loading import DEFAULT, as_model
 from senolab.models.model import Model
 from senolab.models.scores import FLAGS, Field, Score
 from senolab.progress import progress_bar
 from senolab.store.checkpoints import Checkpoints, resumable
 from senolab.store.files import PathLike, check_writable
-from senolab.store.images import check_mpp
-from senolab.store.table_writer import write_table
+from senolab.tables.writer import write_table
 
 FORMATS = ("senolab", "breastpathq")
 _GLASS = np.full((32, 32, 3), 255, np.uint8)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from senolab.errors import InputError, name_some, notify
-from senolab.store.images import plausible_mpp
+from senolab.images.pictures import plausible_mpp
 
 USUAL_MPP = 0.5
 """That of a 20× scan, and of BreastPathQ's patches, whose files record none."""

@@ -11,6 +11,7 @@ from senolab.features import augment
 from senolab.features.encoder import Encoder
 from senolab.features.normalisation import NORMALISATIONS
 from senolab.features.stains import REFERENCE
+from senolab.images.pictures import rescale
 from senolab.learn.bag_network import Bag
 from senolab.models.method import Runtime
 from senolab.models.recipe import Recipe
@@ -20,7 +21,6 @@ from senolab.phantoms.drawing import TUMOUR_FREE_KINDS, draw_tumour_free
 from senolab.phantoms.patches import draw_phantom
 from senolab.progress import track
 from senolab.store.cache import cached, content_key, trim_cache
-from senolab.store.images import rescale
 from senolab.threads import in_threads
 
 WORKING_MPP = 0.5

@@ -15,7 +15,7 @@ from senolab.export.dicom.source import SourceImage
 from senolab.export.dicom.terms import MAKER, UTF_8, own_code, uid_of
 from senolab.export.slide_findings import SlideFindings
 from senolab.export.synoptic import synoptic_block
-from senolab.slides.shapes import Area
+from senolab.slides.geometry.shapes import Area
 
 _MM, _MM2 = Code("mm", "UCUM", "mm"), Code("mm2", "UCUM", "mm2")
 _PERCENT, _NO_UNIT = Code("%", "UCUM", "%"), Code("1", "UCUM", "no units")

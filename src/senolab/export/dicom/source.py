@@ -8,7 +8,7 @@ import numpy as np
 import pydicom
 
 from senolab.errors import InputError
-from senolab.slides.identity import series_uid
+from senolab.slides.readers.identity import series_uid
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from senolab.phantoms.slides import write_phantom_slide
-from senolab.store.table_writer import write_table
+from senolab.tables.writer import write_table
 from senolab.workflows.cohort import run_cohort
 
 _BED = np.pad([[0, 45, 65, 25, 0], [45, 85, 0, 65, 45], [0, 65, 45, 10, 0]], 1)

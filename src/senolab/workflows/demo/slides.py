@@ -7,9 +7,9 @@ import shapely
 
 from senolab.phantoms.slides import write_phantom_slide
 from senolab.rcb.formula import FINDINGS
-from senolab.slides.shapes import Area
+from senolab.slides.geometry.shapes import Area
 from senolab.store.files import write_json
-from senolab.store.table_writer import write_table
+from senolab.tables.writer import write_table
 from senolab.workflows.cohort import run_cohort
 
 _COLUMNS, _ROWS, _FIELD_PX = 16, 11, 512

@@ -7,7 +7,7 @@ import numpy as np
 
 from senolab.phantoms.dicom_slide import write_dicom_slide
 from senolab.phantoms.slides import write_phantom_slide
-from senolab.store.table_writer import write_table
+from senolab.tables.writer import write_table
 
 # Each case's fields, and its positive nodes, largest metastasis and arm.
 _CASES = {

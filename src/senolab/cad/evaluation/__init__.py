@@ -1,0 +1,1 @@
+"""Judging a detector or a ranker: FROC, diagnosis, mistakes and cross-validation."""

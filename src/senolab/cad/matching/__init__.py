@@ -1,0 +1,1 @@
+"""Matching a detector's marks to the true lesions."""

@@ -1,0 +1,136 @@
+"""Reads a table of detections or lesions: boxes, points, circles or spheres."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from senolab.cad import cells
+from senolab.cad.matching.regions import Regions
+from senolab.cad.reading.tables import OTHER_WORDS_FOR_SCORE, SYNONYMS
+from senolab.errors import InputError, name_some
+from senolab.tables.headers import Synonyms, header_key
+from senolab.tables.quantities import read_magnitudes
+from senolab.tables.reader import IMAGE, PATIENT, Table, TableSource, read_table
+from senolab.tables.units import units_in
+
+UNSIZED_DIAMETER = 10.0
+"""LUNA16 writes −1 for a finding to ignore that was not measured, and takes it as 10 mm."""
+
+_SIZES = {"x": "width", "y": "height", "z": "depth"}
+
+
+def _with_units(*headers: str) -> tuple[str, ...]:
+    return tuple(f"{header} {unit}" for unit in ("", "px", "mm") for header in headers)
+
+
+def _synonyms() -> Synonyms:
+    names = {"image": (*IMAGE, "seriesuid"), "patient": PATIENT, "lesion": SYNONYMS["lesion"]}
+    names |= {"score": (*OTHER_WORDS_FOR_SCORE, "conf", "prob", "scores")}
+    names |= {"radius": _with_units("radius", "r"), "diameter": _with_units("diameter")}
+    edges = {"x": ("left", "right"), "y": ("top", "bottom"), "z": ("z start", "z end")}
+    for axis, (low, high) in edges.items():
+        centres = (f"c{axis}", f"{axis}c", f"{axis} centre", f"{axis} center")
+        names[axis] = (*SYNONYMS[axis], *centres)
+        names[f"{axis}0"] = _with_units(f"{axis}0", f"{axis} min", f"min {axis}", low)
+        names[f"{axis}1"] = _with_units(f"{axis}1", f"{axis} max", f"max {axis}", high)
+        names[f"{axis}2"] = ()
+        size = _SIZES[axis]
+        names[size] = _with_units(f"box {size}", size, size[0])
+    return names
+
+
+def read_region_table(
+    path: TableSource, columns: Mapping[str, str] | None, called: str, *, unsized_ok: bool = False
+) -> Regions:
+    """A row with no position at all stands for an image with nothing in it, and is left out."""
+    table = read_table(path, _synonyms(), columns, called=called)
+    table.require("image")
+    for axis in "xyz":  # corners are as often numbered 1 and 2
+        if table.has(f"{axis}1") and table.has(f"{axis}2") and not table.has(f"{axis}0"):
+            table.known[f"{axis}0"] = table.known[f"{axis}1"]
+            table.known[f"{axis}1"] = table.known.pop(f"{axis}2")
+    places, sizes = _geometry_columns(table)
+    values = np.column_stack([cells.read_measures(table, name) for name in (*places, *sizes)])
+    filled = ~np.isnan(values).all(axis=1)
+    for row, column in np.argwhere(np.isnan(values) & filled[:, None])[:1].tolist():
+        raise table.refusal(row, (*places, *sizes)[column], "is blank. Fill it in")
+    position, size = np.hsplit(values, [len(places)])
+    is_round = sizes in (["radius"], ["diameter"])
+    if sizes[:1] == ["x1"]:
+        size = size - position
+    elif sizes == ["diameter"] and unsized_ok:
+        size = np.where(size == -1, UNSIZED_DIAMETER, size)
+    _refuse_negative(table, size, sizes)
+    half = np.zeros_like(position)
+    if sizes:
+        half += size if sizes == ["radius"] else size / 2
+    centre = position + half if places[0] == "x0" else position
+    known = {"image": cells.read_ids(table, "image")}
+    for name in ("patient", "lesion"):
+        if table.has(name):
+            known[name] = cells.read_ids(table, name, blank_ok=True)
+    if table.has("score"):
+        known["score"] = read_magnitudes(table, "score", blank_ok=True, infinite_ok=True)
+        blank = np.isnan(known["score"]) & filled
+        table.report(
+            "score", dict.fromkeys(np.flatnonzero(blank)[:1], "is blank. Fill it in"), None
+        )
+    used = {table.known[name] for name in (*places, *sizes, *known)}
+    passed = [(h, table.cells[:, i]) for i, h in enumerate(table.headers) if i not in used]
+    unit = _unit(table, [*places, *sizes])
+    regions = Regions(str(table.path), centre, half, is_round, known, passed, unit)
+    return regions if filled.all() else regions.take(filled)
+
+
+def _geometry_columns(table: Table) -> tuple[list[str], list[str]]:
+    """The columns of the centre or the low corner, and those of the size or the high corner."""
+    if table.has("x0") and table.has("y0"):
+        axes = "xyz" if table.has("z0") else "xy"
+        sizes = [_SIZES[a] if table.has("width") and not table.has("x1") else f"{a}1" for a in axes]
+        table.require(*sizes)
+        if table.has("z") and axes == "xy":
+            raise InputError(f"{table.path} has flat boxes with a z. Give their z0 and z1 instead.")
+        return [f"{axis}0" for axis in axes], sizes
+    if not (table.has("x") and table.has("y")):
+        raise InputError(
+            f"{table.path} has neither a box (x0, y0, x1, y1) nor a centre (x, y); its headers are "
+            f"{name_some(map(repr, table.headers), 12)}. Rename the columns, or name them with "
+            '--column "x0=HEADER".'
+        )
+    centre = list("xyz" if table.has("z") else "xy")
+    for name in ("radius", "diameter"):
+        if table.has(name):
+            return centre, [name]
+    if not (table.has("width") and table.has("height")):
+        return centre, []
+    says_centre = "c" in header_key(table.header("x")).replace("coord", "")
+    if not (says_centre or header_key(table.header("width")).startswith("box")):
+        raise InputError(
+            f"{table.path}: beside a width and a height, {table.header('x')!r} and "
+            f"{table.header('y')!r} could be a box's corner or its centre. Rename them x0 and y0, "
+            "or centre_x and centre_y."
+        )
+    table.require(*(_SIZES[axis] for axis in centre))
+    return centre, [_SIZES[axis] for axis in centre]
+
+
+def _refuse_negative(table: Table, size: np.ndarray, sizes: list[str]) -> None:
+    for row, column in np.argwhere(size < 0)[:1].tolist():
+        problem = "is negative. Correct it"
+        if sizes[0] == "x1":
+            problem = (
+                f"is less than {table.header(sizes[column][0] + '0')}. If these columns hold "
+                "sizes, call them width and height; otherwise check the order of the corners"
+            )
+        raise table.refusal(row, sizes[column], problem)
+
+
+def _unit(table: Table, names: list[str]) -> str:
+    headers = [table.header(name) for name in names]
+    units = {unit for header in headers for unit in units_in(header)}
+    if len(units) > 1:
+        raise InputError(
+            f"{table.path}: {name_some(map(repr, headers), 6)} differ in their unit. Convert "
+            "them to one."
+        )
+    return units.pop() if units else ""

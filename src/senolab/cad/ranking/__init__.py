@@ -1,0 +1,1 @@
+"""Training a ranker of candidates, scoring with it, and triage."""

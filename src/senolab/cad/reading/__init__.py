@@ -1,0 +1,1 @@
+"""Reading candidates from tables and from the KDD Cup's folders."""

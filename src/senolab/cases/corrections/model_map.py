@@ -1,0 +1,131 @@
+"""The model's map of a slide in one role, with its foci: what a review is painted on."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import shapely
+from cachetools import LRUCache
+
+from senolab.maps.amounts import Amounts, BedFields
+from senolab.maps.cells import ClassGrid
+from senolab.maps.fields import amounts_of, most_suspicious
+from senolab.maps.foci import OFFERED_MM2, Focus, drawn_foci, find_foci, painted_focus, stand_in
+from senolab.maps.mapping import surveyed
+from senolab.maps.painting import Painting, Region
+from senolab.maps.proposal import Proposal, propose_bed
+from senolab.maps.slide_map import Role, SlideMap
+from senolab.slides.geometry.shapes import Area, areal
+
+_DOUBTFUL_OFFERED, _STAND_INS = 8, 3
+_FOCI_KEPT = 10_000
+
+
+class Survey:
+    """`map` is the stored one where the role is the run's. `extra` gives the fields scored since.
+
+    Each answer depends on its arguments alone. Earlier ones are kept only to save time.
+    """
+
+    def __init__(self, stored: SlideMap, role: Role, extra: Callable[[], list[np.ndarray]]) -> None:
+        whole, self._extra = stored.scored, extra
+        self._pieces = whole.pieces or tuple(shapely.get_parts(whole.bed))
+        self.map = stored
+        if not role.is_counted:
+            self.map = replace(stored, role=role, places=())
+        elif role != stored.role:
+            bare = replace(whole, role=role, proposal=None, places=())
+            self.map = surveyed(bare, self._pieces, role)
+            if role == Role.BED and not stored.outline:
+                self.map = self.map.in_proposed_bed
+        self._painted: LRUCache[object, Focus] = LRUCache(_FOCI_KEPT)
+        self._drawn: LRUCache[object, list[Focus]] = LRUCache(_FOCI_KEPT)
+        self._amounts: Amounts | None = None
+        self._bed = BedFields(self.map.bed, self.map.fields)
+
+    def fields_in(self, bed: Area, drawn: Area) -> BedFields:
+        if bed.equals_exact(self.map.bed, 0):
+            return BedFields(bed, self.map.fields)
+        is_scored = not np.isnan(self._bed.fields["percent"]).any()
+        if not (is_scored and bed.equals_exact(self._bed.bed, 0)):
+            self._bed = self._bed.moved(bed, self.map, self._extra(), drawn)
+        return self._bed
+
+    def amounts(self, bed: BedFields, painting: Painting) -> Amounts:
+        self._amounts = Amounts.of(bed, painting, self.map, self._amounts)
+        return self._amounts
+
+    @cached_property
+    def foci(self) -> list[Focus]:
+        """The most convincing first. Where there are none, the densest fields stand in."""
+        whole, role = self.map.scored, self.map.role
+        if not role.is_counted:
+            return []
+        fields, side, mpp = whole.fields, whole.field_px, whole.slide.mpp
+        errors = whole.model.uncertainty
+        if foci := find_foci(fields, side, mpp, errors, role == Role.NODE, whole.pieces):
+            return foci
+        densest = fields[most_suspicious(amounts_of(fields))[:_STAND_INS]]
+        return [stand_in(record, side, mpp) for record in densest if record["raw_percent"] > 0]
+
+    @cached_property
+    def offered(self) -> dict[tuple[int, int], Focus]:
+        """The foci that are worth a look, by their centres."""
+        count = sum(focus.is_convincing for focus in self.foci) + _DOUBTFUL_OFFERED
+        return {
+            focus.centre_px: focus
+            for rank, focus in enumerate(self.foci)
+            if rank < count or focus.area_mm2 >= OFFERED_MM2
+        }
+
+    @cached_property
+    def grid(self) -> ClassGrid:
+        return ClassGrid.of(self.map.scored.fields, self.map.field_px)
+
+    @cached_property
+    def _tree(self) -> shapely.STRtree:
+        return shapely.STRtree([focus.hull for focus in self.foci])
+
+    def foci_under(self, painting: Painting) -> list[Focus]:
+        """The model's, and then those that she set. One that is gone stays, with no area."""
+        calls, mpp = painting.calls, self.map.slide.mpp
+        gone = painting.emptied
+        areas, foci = np.array([*(call.area for call in calls), *gone], object), list(self.foci)
+        met: dict[int, list[int]] = {}
+        for area, focus in self._tree.query(areas, "intersects").T.tolist():
+            met.setdefault(focus, []).append(area)
+        for number, indices in met.items():
+            own_calls = tuple(calls[index] for index in indices if index < len(calls))
+            own_gone = tuple(areas[index] for index in indices if index >= len(calls))
+            if (key := (number, own_calls, own_gone)) not in self._painted:
+                self._painted[key] = painted_focus(foci[number], own_calls, own_gone, mpp)
+            foci[number] = self._painted[key]
+        for region in painting.regions:
+            if region.stroke.percent:
+                foci += self._foci_of(region, painting.cut)
+        return foci
+
+    def could_count(self, focus: Focus, painting: Painting) -> bool:
+        """Whether any of it is left for a call to confirm."""
+        if focus.area_mm2 or focus.drew:
+            return True
+        found = next(one for one in self.foci if one.centre_px == focus.centre_px)
+        return bool(painted_focus(found, (), painting.emptied, self.map.slide.mpp).area_mm2)
+
+    def _foci_of(self, region: Region, cut: Area) -> list[Focus]:
+        if (region, cut) not in self._drawn:
+            left = replace(region, area=areal(region.area - cut))
+            found = drawn_foci(left, self.map.scored.pieces, self.map.slide.mpp)
+            self._drawn[region, cut] = list(found)
+        return self._drawn[region, cut]
+
+    def proposal(self, foci: list[Focus]) -> Proposal | None:
+        """The stored one stands until the foci move it, whichever version proposed it."""
+        left = [focus for focus in foci if focus.area_mm2]
+        proposal = propose_bed(left, self._pieces, self.map.slide.mpp)
+        return self.map.proposal if proposal == self._unpainted_proposal else proposal
+
+    @cached_property
+    def _unpainted_proposal(self) -> Proposal | None:
+        return propose_bed(self.foci, self._pieces, self.map.slide.mpp)

@@ -1,0 +1,278 @@
+"""From a case's slides, findings and changes to its result."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import combinations
+
+from senolab.cases.corrections.blind_slide import own_estimate
+from senolab.cases.corrections.corrected_slide import CorrectedSlide
+from senolab.cases.findings.case_result import CaseResult, State
+from senolab.cases.findings.history import history_of
+from senolab.cases.findings.proposed import Proposed, propose_findings, slides_of_the_bed
+from senolab.cases.findings.signing import changes_since
+from senolab.cases.findings.standing import (
+    Entered,
+    disputed,
+    entered_in,
+    live_sign_off,
+    superseded_sign_off,
+)
+from senolab.cases.findings.verdict import standing_verdict, with_verdict
+from senolab.cases.log.changes import Change, SignOff, in_force
+from senolab.cases.old_formats import format_1
+from senolab.cases.outcome import Findings, Outcome, Source, outcome_of
+from senolab.cases.results.folder import Case
+from senolab.cases.wording import NODES_EXAMINED
+from senolab.errors import name_some
+from senolab.maps.flags import flagged_shares
+from senolab.maps.pooling import BedEstimate, BedParts, estimate_bed
+from senolab.maps.size import bed_size_note, extent_of
+from senolab.maps.slide_map import BedOrigin, Role
+from senolab.rcb.formula import FINDINGS
+
+
+def assess(
+    case: Case,
+    slides_by_key: Mapping[str, CorrectedSlide],
+    uncorrected: list[CorrectedSlide] | None,
+    failures: list[str],
+    changes: list[Change],
+    basis: str,
+) -> CaseResult:
+    """`failures` say why some of the case's slides have no map. A reading with no `uncorrected`
+    slides to go by is unaided.
+    """
+    standing, corrected = in_force(changes), list(slides_by_key.values())
+    entered = entered_in(standing)
+    examined = entered.findings.get(NODES_EXAMINED)
+    result = CaseResult(
+        case.name,
+        State.INCOMPLETE,
+        {},
+        problems=tuple(text for n, text in case.problems.items() if n not in entered.findings),
+        caveat=next((slide.original.model.caveat for slide in corrected), None),
+        history=history_of(changes, slides_by_key, basis),
+        columns=case.columns,
+        nodes_examined=case.nodes_examined if examined is None else int(examined),
+        overall_percent=entered.overall_percent,
+        comment=entered.comment,
+    )
+    failures = [*failures, *_unassigned(corrected)]
+    if uncorrected is None:
+        result = _unaided(result, case, entered, corrected, failures)
+    else:
+        result = _measured(result, case, entered, corrected, uncorrected, failures)
+    live = live_sign_off(changes, basis)
+    is_whole = result.state != State.INCOMPLETE
+    action = live.action if live else None
+    if isinstance(action, SignOff) and (is_whole or action.signed):
+        result = replace(result, state=State.SIGNED_OFF, sign_off=live)
+        return _as_signed(result, action, entered, _by_role(corrected)[0])
+    result = replace(result, disputed=disputed(entered, case.findings, basis))
+    if verdict := standing_verdict(changes, slides_by_key):
+        result = with_verdict(result, verdict)
+        if result.state == State.TO_CONFIRM and not result.outcome.is_unconfirmed:
+            result = replace(result, state=State.UNREVIEWED)
+    if _has_doubtful_size(result):
+        problem = "Correct the bed's size in the table, or confirm it by entering it in review."
+        bed_alone = Outcome(result.outcome.bed)
+        return replace(result, state=State.INCOMPLETE, outcome=bed_alone, problems=(problem,))
+    earlier = superseded_sign_off(changes, basis)
+    if (is_whole or result.not_evaluable) and earlier and isinstance(earlier.action, SignOff):
+        since = changes_since(earlier.action, result)
+        return replace(result, state=State.OUTDATED, since_sign_off=since)
+    if is_whole and standing and changes[-1].basis != basis:
+        return replace(result, state=State.OUTDATED)
+    return result
+
+
+def _has_doubtful_size(result: CaseResult) -> bool:
+    """A table's size that cannot hold the outline is often in cm, and would lower the class."""
+    sources = {result.sources.get(name) for name in ("bed_length_mm", "bed_width_mm")}
+    has_class = result.outcome.burden or result.outcome.least_burden
+    is_listed = Source.MANIFEST in sources and Source.TYPED not in sources
+    return bool(result.bed_size_note and has_class and is_listed)
+
+
+def _unassigned(slides: list[CorrectedSlide]) -> Iterator[str]:
+    if names := [one.original.slide.name for one in slides if one.role == Role.UNASSIGNED]:
+        yield (
+            f"Unassigned: {name_some(names)}. Give each a role, in review or in a manifest: bed, "
+            "node, baseline, or other for a stain or a second scan of a block."
+        )
+
+
+def _by_role(slides: list[CorrectedSlide]) -> tuple[list[CorrectedSlide], list[CorrectedSlide]]:
+    beds = [slide for slide in slides if slide.role == Role.BED]
+    return beds, [slide for slide in slides if slide.role == Role.NODE]
+
+
+def _measured(
+    result: CaseResult,
+    case: Case,
+    entered: Entered,
+    corrected: list[CorrectedSlide],
+    uncorrected: list[CorrectedSlide],
+    failures: list[str],
+) -> CaseResult:
+    """Add the findings and the outcomes, as far as they can be known."""
+    (slides, nodes), (first_slides, first_nodes) = _by_role(corrected), _by_role(uncorrected)
+    if gaps := [*failures, *_gaps(slides, nodes, is_whole=not failures)]:
+        result = _with_findings(result, case, entered.findings, Proposed())
+        return replace(result, problems=(*gaps, *result.problems))
+
+    bed, alone = _pooled(slides), _pooled(first_slides)
+    result = _with_findings(result, case, entered.findings, propose_findings(slides, nodes, bed))
+    result = _with_areas(result, slides_of_the_bed(slides))
+    if (own := entered.overall_percent) is not None:
+        bed = BedEstimate(own, own, own, own > 0, bed.in_situ_percent, None, None)
+    if result.problems:
+        return replace(result, outcome=Outcome(bed), model_outcome=Outcome(alone))
+    first_proposed = propose_findings(first_slides, first_nodes, alone)
+    first = _with_findings(result, case, entered.findings, first_proposed)
+    outcome = _outcome(bed, result)
+    return replace(
+        result,
+        state=State.TO_CONFIRM if outcome.is_unconfirmed else State.UNREVIEWED,
+        outcome=outcome,
+        model_outcome=_outcome(alone, first),
+    )
+
+
+def _unaided(
+    result: CaseResult,
+    case: Case,
+    entered: Entered,
+    corrected: list[CorrectedSlide],
+    failures: list[str],
+) -> CaseResult:
+    """Only what people gave counts: nothing is proposed, and a blank stays blank."""
+    result = _with_findings(result, case, entered.findings, Proposed())
+    result = replace(result, is_unaided=True, problems=(*failures, *result.problems))
+    if result.problems:
+        return result
+    beds = [slide for slide in _by_role(corrected)[0] if slide.area_mm2]
+    bed = own_estimate(beds, entered.overall_percent)
+    outcome = outcome_of(bed, result.findings) if bed else Outcome()
+    if outcome.is_unconfirmed:
+        outcome = replace(outcome, note="Your cellularity is 0%. Confirm that when you sign.")
+    if not bed and any(slide.overall_percent is not None for slide in beds):
+        outcome = Outcome(note="Give the cellularity of every slide with a bed, or of the case.")
+    return replace(
+        result,
+        state=State.UNREVIEWED,
+        outcome=outcome,
+        bed_area_mm2=sum(slide.area_mm2 for slide in beds) or None,
+        bed_size_note=_size_note(result.findings, beds),
+    )
+
+
+def _with_findings(
+    result: CaseResult, case: Case, entered: Findings, proposed: Proposed
+) -> CaseResult:
+    """What was typed comes first, then the manifest. A proposal fills only what is left blank."""
+    findings: Findings = {}
+    sources = {}
+    for name in FINDINGS:
+        value, source = case.findings.get(name), Source.MANIFEST
+        if entered.get(name) is not None:
+            value, source = entered[name], Source.TYPED
+        if value is None and name not in case.problems:
+            value, source = proposed.values.get(name), Source.PROPOSED
+        findings[name] = value
+        if value is not None:
+            sources[name] = source
+    # A person's count of 0 overrules the model's deposit.
+    if findings["positive_nodes"] == 0 and sources.get("largest_metastasis_mm") == Source.PROPOSED:
+        findings["largest_metastasis_mm"] = None
+        del sources["largest_metastasis_mm"]
+    return replace(result, findings=findings, sources=sources, proposed=proposed)
+
+
+def _outcome(bed: BedEstimate, result: CaseResult) -> Outcome:
+    proposed, sources = result.proposed, result.sources
+    is_in_situ_alone = (
+        proposed.is_in_situ_alone and sources.get("in_situ_percent") == Source.PROPOSED
+    )
+    return outcome_of(
+        bed, result.findings, proposed.range_of(result.findings, sources), is_in_situ_alone
+    )
+
+
+def _as_signed(
+    result: CaseResult, sign_off: SignOff, entered: Entered, slides: list[CorrectedSlide]
+) -> CaseResult:
+    if signed := sign_off.signed:
+        return replace(
+            result,
+            findings=signed.findings,
+            outcome=signed.outcome,
+            bed_area_mm2=signed.bed_area_mm2,
+            sources=signed.sources or result.sources,
+        )
+    findings = result.findings | entered.findings  # in format 1, an emptied box was a blank
+    outcome = format_1.signed_outcome(sign_off, _pooled(slides, known_tumour=True), findings)
+    return replace(result, findings=findings, outcome=outcome)
+
+
+def _pooled(slides: list[CorrectedSlide], known_tumour: bool = False) -> BedEstimate:
+    if not any(slide.area_mm2 for slide in slides):  # no bed was proposed on any of them
+        parts = BedParts.join(slide.tissue_parts for slide in slides)
+        tissue = estimate_bed(parts, slides[0].original.model.uncertainty, False)
+        return replace(tissue, cellularity_percent=0.0, low_percent=0.0, tumour_detected=False)
+    slides = slides_of_the_bed(slides)
+    parts = BedParts.join(slide.parts for slide in slides)
+    detected = known_tumour or any(slide.holds_tumour for slide in slides)
+    return estimate_bed(parts, slides[0].original.model.uncertainty, detected)
+
+
+def _with_areas(result: CaseResult, slides: list[CorrectedSlide]) -> CaseResult:
+    """Add the bed's area, and the flags of those parts for which the model still speaks."""
+    area_mm2 = sum(slide.area_mm2 for slide in slides)
+    flagged = flagged_shares(
+        ((s.fields["flags"], s.amounts["share"] * s.original.field_mm2) for s in slides), area_mm2
+    )
+    flags = {*flagged.notable, *(flag for slide in slides for flag in slide.slide_flags)}
+    return replace(
+        result,
+        bed_area_mm2=area_mm2,
+        bed_size_note=_size_note(result.findings, slides),
+        flagged_percent=flagged.any_percent,
+        flags=tuple(sorted(flags)),
+    )
+
+
+def _size_note(findings: Findings, slides: list[CorrectedSlide]) -> str:
+    outlines = (
+        (slide.original.slide.name, extent_of(slide.bed, slide.original.slide.mpp))
+        for slide in slides
+        if slide.origin == BedOrigin.OUTLINE
+    )
+    return bed_size_note(findings, outlines)
+
+
+def _gaps(
+    slides: list[CorrectedSlide], nodes: list[CorrectedSlide], is_whole: bool
+) -> Iterator[str]:
+    """Reasons why a mean over these slides would not be the case's cellularity."""
+    for slide in slides + nodes:
+        if (
+            slide.original.scored.bed.is_empty
+            and slide.bed.is_empty
+            and slide.origin != BedOrigin.TISSUE
+        ):
+            yield f"{slide.original.slide.name}: no tissue was found. Draw it, or remove the slide."
+        if count := len(slide.unscored):
+            name = slide.original.slide.name
+            yield f"{name}: {count:,} field(s) of the redrawn bed have not been scored yet."
+    for one, other in combinations(slides, 2):
+        facts, copy = one.original.slide, other.original.slide
+        if facts.fingerprint == copy.fingerprint and (one.bed & other.bed).area >= 1:
+            yield (
+                f"{facts.name} and {copy.name} are the same scan, with beds that overlap. "
+                "Remove one row."
+            )
+    if is_whole and not slides:
+        yield "The case has no slide of the tumour bed. Add one."
+    elif is_whole and not any(one.area_mm2 or one.origin == BedOrigin.PROPOSED for one in slides):
+        yield "The case has no bed. Draw one."

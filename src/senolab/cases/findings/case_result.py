@@ -1,0 +1,231 @@
+"""A case as it stands: the one result that every report, table and page reads."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from senolab.cases.findings.proposed import Proposed
+from senolab.cases.log.changes import Change, SignedSlide, SignOff, marks_invasion
+from senolab.cases.outcome import Findings, Outcome, Source
+from senolab.cases.wording import FLAG_WORDS, LABELS, in_words, value_text
+from senolab.errors import name_some
+from senolab.maps.flags import SLIDE_FLAGS, flag_note
+from senolab.maps.slide_map import Role
+
+
+class State(StrEnum):
+    """From the most to the least in need of attention."""
+
+    INCOMPLETE = "incomplete"
+    OUTDATED = "review outdated"
+    TO_ADJUDICATE = "to adjudicate"
+    AWAITING = "awaiting a reader"
+    TO_CONFIRM = "to confirm"
+    UNREVIEWED = "unreviewed"
+    SIGNED_OFF = "signed off"
+
+
+UNSETTLED = (State.TO_ADJUDICATE, State.AWAITING)
+"""The states of a case whose readings have given no final result."""
+
+
+class FinalBy(StrEnum):
+    """How a case with named readers came by its final result."""
+
+    ONE_READER = "one reader"
+    AGREEMENT = "agreement"
+    ADJUDICATION = "adjudication"
+
+
+@dataclass(frozen=True)
+class HistoryEntry:
+    change: Change
+    text: str
+    is_undone: bool
+    is_on_earlier_results: bool
+    is_superseded: bool = False
+    is_outside_bed: bool = False
+    is_undo_or_redo: bool = False
+
+    @property
+    def remark(self) -> str:
+        """Why it no longer counts, if it does not."""
+        if self.is_undone:
+            return "reopened" if isinstance(self.change.action, SignOff) else "undone"
+        if self.is_superseded:
+            return "superseded"
+        return "outside the bed, so it does not count" if self.is_outside_bed else ""
+
+
+@dataclass(frozen=True)
+class CaseResult:
+    """`outcome` is after review, and `model_outcome` is the model's alone.
+
+    `sources` says of each finding that is not blank whether it is from the manifest, proposed or
+    typed. `disputed` has the manifest's values that changed after others were typed in their
+    place. `overall_percent` is the pathologist's own cellularity for the case.
+
+    A `verdict` is that of her last sign-off, which still holds though the case is open again.
+
+    `reader` is whose numbers these are. With `is_unaided` they hold nothing of the model's, and
+    with `is_blind` she had not seen its result either. A final result has the `readings` behind it.
+    """
+
+    case: str
+    state: State
+    findings: Findings
+    outcome: Outcome = field(default_factory=Outcome)
+    model_outcome: Outcome = field(default_factory=Outcome)
+    bed_area_mm2: float | None = None
+    flagged_percent: float | None = None
+    flags: tuple[str, ...] = ()
+    problems: tuple[str, ...] = ()
+    sign_off: Change | None = None
+    caveat: str | None = None
+    history: list[HistoryEntry] = field(default_factory=list, repr=False)
+    bed_size_note: str = ""
+    sources: dict[str, Source] = field(default_factory=dict)
+    proposed: Proposed = field(default_factory=Proposed, repr=False)
+    columns: dict[str, str] = field(default_factory=dict)
+    nodes_examined: int | None = None
+    overall_percent: float | None = None
+    comment: str = ""
+    disputed: dict[str, float] = field(default_factory=dict)
+    since_sign_off: tuple[str, ...] = ()
+    reader: str = ""
+    is_unaided: bool = False
+    is_blind: bool = False
+    readings: tuple["CaseResult", ...] = field(default=(), repr=False)
+    final_by: FinalBy | None = None
+    remark: str = ""
+    verdict: SignOff | None = field(default=None, repr=False)
+    before_verdict: "CaseResult | None" = field(default=None, repr=False)
+
+    @property
+    def signed_readings(self) -> list["CaseResult"]:
+        return [reading for reading in self.readings if reading.sign_off]
+
+    @property
+    def was_signed(self) -> bool:
+        return any(isinstance(change.action, SignOff) for change in self.changes)
+
+    @property
+    def is_model_hidden(self) -> bool:
+        return self.is_unaided and not self.sign_off
+
+    @property
+    def adjudication_reason(self) -> str:
+        action = self.sign_off.action if self.sign_off else None
+        return action.reason if isinstance(action, SignOff) else ""
+
+    @property
+    def not_evaluable(self) -> str:
+        """The reason, if the case was signed off as not evaluable."""
+        action = self.sign_off.action if self.sign_off else self.verdict
+        return action.not_evaluable if isinstance(action, SignOff) else ""
+
+    @property
+    def signed_slides(self) -> dict[str, SignedSlide] | None:
+        """By their keys. Formats 1 and 2 stored none."""
+        action = self.sign_off.action if self.sign_off else None
+        return action.signed.slides if isinstance(action, SignOff) and action.signed else None
+
+    @property
+    def is_withheld(self) -> bool:
+        """The case has no result, so what the model saw on its slides must not pass for one."""
+        return self.state in UNSETTLED or bool(self.not_evaluable)
+
+    def clears(self, role: Role) -> bool:
+        """Whether the sign-off rules out invasive tumour on the slides in this role."""
+        if role == Role.NODE:
+            return bool(self.sign_off) and self.findings.get("positive_nodes") == 0
+        return self.outcome.confirmed_clear
+
+    @property
+    def flags_text(self) -> str:
+        """As in '12% of the bed: pen marks; coarse scan'."""
+        of_fields = ", ".join(FLAG_WORDS.get(f, f) for f in self.flags if f not in SLIDE_FLAGS)
+        texts = [FLAG_WORDS[flag] for flag in self.flags if flag in SLIDE_FLAGS]
+        if (self.flagged_percent or 0) >= 0.05:
+            share = f"{self.flagged_percent:.1f}% of the bed"
+            texts.insert(0, f"{share}: {of_fields}" if of_fields else share)
+        return "; ".join(texts)
+
+    @property
+    def changes(self) -> list[Change]:
+        return [entry.change for entry in self.history]
+
+    @property
+    def revision(self) -> int:
+        return self.history[-1].change.id if self.history else 0
+
+    @property
+    def rcb_status(self) -> str | None:
+        """Only a sign-off makes an RCB more than a proposal."""
+        if not self.outcome.burden and not self.outcome.least_burden:
+            return None
+        return "confirmed" if self.state == State.SIGNED_OFF else "proposed"
+
+    @property
+    def rcb_text(self) -> str:
+        if self.not_evaluable:
+            return "not evaluable"
+        return "proposed " * (self.rcb_status == "proposed") + self.outcome.rcb_text
+
+    @property
+    def notes(self) -> list[str]:
+        notes = [*self.problems, self.remark] if self.remark else list(self.problems)
+        if self.state == State.OUTDATED:
+            notes.append("The results have changed since the review. Check it, and sign off again.")
+            notes += self.since_sign_off
+        for name, listed in self.disputed.items():
+            texts = value_text(name, listed), value_text(name, self.findings[name])
+            notes.append(
+                f"{LABELS[name].capitalize()}: the manifest now gives {texts[0]}, but {texts[1]} "
+                "was entered in review. Choose one."
+            )
+        if self.outcome.note:
+            notes.append(self.outcome.note if self.not_evaluable else in_words(self.outcome.note))
+        if self.verdict:
+            notes.append("The verdict of the last sign-off holds. Signing off can change it.")
+        if self.state != State.SIGNED_OFF:
+            notes += map(in_words, self.proposed.notes(self.findings, self.sources))
+        if self.proposed.left_out:
+            names = name_some(self.proposed.left_out)
+            notes.append(f"Left out of the bed, as no invasive carcinoma was found there: {names}.")
+        notes += [
+            f"{entry.text}: this lies outside the bed, and does not count."
+            for entry in self.history
+            if entry.is_outside_bed and marks_invasion(entry.change)
+        ]
+        if self.bed_size_note:
+            notes.append(self.bed_size_note)
+        return notes + [flag_note(flag) for flag in self.flags]
+
+    @property
+    def plain_notes(self) -> list[str]:
+        """The notes for a reader, with no column's name even where the manifest is at fault."""
+        return [in_words(note) if note in self.problems else note for note in self.notes]
+
+    def __str__(self) -> str:
+        flags = f"; flags: {', '.join(self.flags)}" if self.flags else ""
+        is_proposed = self.rcb_status == "proposed"
+        outcome = self.outcome.described("proposed ") if is_proposed else self.outcome
+        if self.not_evaluable:
+            outcome = "not evaluable"
+        return f"{self.case}: {outcome} [{self.state}{flags}]"
+
+    @property
+    def urgency(self) -> tuple[float, ...]:
+        """Sorts the cases that most need a second look to the front."""
+        bed = self.outcome.bed
+        return (
+            list(State).index(self.state),
+            not any(flag in SLIDE_FLAGS for flag in self.flags),
+            -max(1, len(self.outcome.possible_classes)),
+            -round(self.flagged_percent or 0),
+            bed.low_percent - bed.high_percent if bed else 0,
+        )
+
+
+def by_urgency(results: list[CaseResult]) -> list[CaseResult]:
+    return sorted(results, key=lambda result: result.urgency)

@@ -1,0 +1,131 @@
+"""The RCB's findings as the slides suggest them. A person's value always comes before these."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from senolab.cases.corrections.corrected_slide import CorrectedSlide
+from senolab.cases.outcome import Findings, Source
+from senolab.maps.fields import has_classes
+from senolab.maps.pooling import BedEstimate
+from senolab.maps.size import BedSize, largest
+from senolab.maps.slide_map import BedOrigin
+
+_MOST_IN_SITU_PERCENT = 99
+"""With invasion found, the proposal must not round to a complete response."""
+_UNSEEN_BED = 3
+_MANY_NODES, _LARGE_DEPOSIT_MM = 10, 20
+_FAR_APART, _FAR_APART_MM, _FAR_APART_POINTS = 1.5, 2, 30
+
+
+@dataclass(frozen=True)
+class Proposed:
+    """`values` has the findings that the slides speak to. A count of nodes is always a person's."""
+
+    values: dict[str, float] = field(default_factory=dict)
+    size: BedSize | None = None
+    is_in_situ_alone: bool = False
+    deposits: int = 0
+    strays: int = 0
+    is_wanted: bool = False
+    left_out: tuple[str, ...] = ()
+    has_confirmed_deposit: bool = False
+
+    def range_of(self, findings: Findings, sources: dict[str, Source]) -> tuple[Findings, Findings]:
+        """The findings at their least and at their most, where they are unknown or in doubt."""
+        least, most = dict(findings), dict(findings)
+        for name in ("bed_length_mm", "bed_width_mm"):
+            if self.size and self.size.is_lower_bound and sources.get(name) == Source.PROPOSED:
+                most[name] = _UNSEEN_BED * self.values[name]
+        if sources.get("in_situ_percent") == Source.PROPOSED:
+            most["in_situ_percent"] = 0
+        if self.is_wanted and findings["positive_nodes"] is None:
+            known_mm = findings["largest_metastasis_mm"]
+            least["positive_nodes"] = 1 if known_mm else 0
+            most |= {"positive_nodes": _MANY_NODES, "largest_metastasis_mm": known_mm}
+            # A deposit may be larger than the one section of it that was measured.
+            if not known_mm or sources["largest_metastasis_mm"] == Source.PROPOSED:
+                most["largest_metastasis_mm"] = max(known_mm or 0, _LARGE_DEPOSIT_MM)
+        return least, most
+
+    def notes(self, findings: Findings, sources: dict[str, Source]) -> Iterator[str]:
+        is_own_size = Source.PROPOSED in (sources.get("bed_length_mm"), sources.get("bed_width_mm"))
+        if self.size and self.size.is_lower_bound and is_own_size:
+            yield "The bed's size is a lower bound: it may go on past an edge, or in another piece."
+        if self.strays:
+            yield f"Foci of tumour that lie outside the proposed bed: {self.strays}. Look at them."
+        yield from self.node_notes(findings)
+        for name, value in self.values.items():
+            given = findings[name]
+            if given is not None and self._is_far(name, given, value):
+                yield f"{name} is given as {given:g}, but the slides suggest {value:.3g}."
+
+    def node_notes(self, findings: Findings) -> Iterator[str]:
+        if self.deposits and findings["positive_nodes"] is None:
+            yield f"Deposits found in node slides: {self.deposits}. Count the positive nodes."
+        if self.deposits and findings["positive_nodes"] == 0:
+            yield "No node is given as positive, but a node slide seems to hold a deposit."
+
+    def _is_far(self, name: str, given: float, value: float) -> bool:
+        if name == "in_situ_percent":
+            return abs(given - value) > _FAR_APART_POINTS
+        may_be_larger = (
+            name.startswith("bed") and self.size is not None and self.size.is_lower_bound
+        )
+        if given > value and may_be_larger:
+            return False
+        low, high = sorted((given, value))
+        return high > max(_FAR_APART * low, low + _FAR_APART_MM)
+
+
+def propose_findings(
+    beds: Sequence[CorrectedSlide], nodes: Sequence[CorrectedSlide], bed: BedEstimate
+) -> Proposed:
+    """Outlined beds scored by a model without classes get no proposal, as their size is given."""
+    if not nodes and not any(one.original.tissue or has_classes(one.fields) for one in beds):
+        return Proposed()
+    values: dict[str, float] = {}
+    tumours = [slide for slide in beds if slide.holds_tumour]
+    invasive = [slide for slide in tumours if not slide.is_in_situ_alone]
+    if size := _size_of(invasive or tumours):
+        values |= {"bed_length_mm": size.length_mm, "bed_width_mm": size.width_mm}
+    if tumours and bed.in_situ_percent is not None:
+        share = min(_MOST_IN_SITU_PERCENT, round(bed.in_situ_percent, 1))
+        values["in_situ_percent"] = share if invasive else 100
+    deposits = [place for slide in nodes for place in slide.standing_places]
+    if largest_mm := max((place.diameter_mm for place in deposits), default=0):
+        values["largest_metastasis_mm"] = largest_mm
+    outside = [one.standing_places for one in beds if one.origin != BedOrigin.TISSUE]
+    strays = sum(place.confidence < 1 for places in outside for place in places)
+    counted = slides_of_the_bed(beds)
+    left_out = tuple(slide.original.slide.name for slide in beds if slide not in counted)
+    is_in_situ_alone = bool(tumours and not invasive)
+    is_confirmed = any(place.confidence == 1 for place in deposits)
+    return Proposed(
+        values, size, is_in_situ_alone, len(deposits), strays, True, left_out, is_confirmed
+    )
+
+
+def slides_of_the_bed(beds: Sequence[CorrectedSlide]) -> list[CorrectedSlide]:
+    """The bed holds the invasive carcinoma. A proposal without any would thin its cellularity."""
+    if not any(slide.holds_tumour and not slide.is_in_situ_alone for slide in beds):
+        return list(beds)
+    return [slide for slide in beds if not _is_left_out(slide)]
+
+
+def _is_left_out(slide: CorrectedSlide) -> bool:
+    """A bed that she has drawn or added to is kept."""
+    if (
+        slide.origin != BedOrigin.PROPOSED
+        or not slide.painting.added.is_empty
+        or slide.bed.is_empty
+    ):
+        return False
+    return slide.is_in_situ_alone or not (slide.holds_tumour or slide.is_bed_accepted)
+
+
+def _size_of(slides: Sequence[CorrectedSlide]) -> BedSize | None:
+    """Slides keep no record of how they lay in the specimen."""
+    sizes = [slide.size for slide in slides if slide.size]
+    if not sizes or any(slide.origin == BedOrigin.TISSUE for slide in slides):
+        return None
+    return largest(sizes)

@@ -1,0 +1,1 @@
+"""The results folder on disk: its cases, each slide's map, and the number of its format."""

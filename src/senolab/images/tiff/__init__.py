@@ -1,0 +1,1 @@
+"""Reading TIFF files, for pictures and slides alike."""

@@ -1,0 +1,1 @@
+"""Shapes on a slide, and its grid of fields."""

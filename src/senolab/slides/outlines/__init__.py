@@ -1,0 +1,1 @@
+"""Reading a tumour bed from the outlines that other programs drew."""

@@ -1,0 +1,76 @@
+"""An image that Pillow decodes whole, such as a PNG or a JPEG."""
+
+import math
+import warnings
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageFile
+
+from senolab.errors import InputError
+from senolab.images.pictures import (
+    DECODING_ERRORS,
+    IMAGE_SUFFIXES,
+    mpp_of,
+    orientation_of,
+    read_image,
+)
+from senolab.slides.readers.source import (
+    MAX_DEEP_PLAIN_PX,
+    MAX_PLAIN_PX,
+    Source,
+    damaged,
+    on_white,
+    too_large,
+    unsupported,
+)
+
+_SUPPORTED_SUFFIXES = (*IMAGE_SUFFIXES, ".svs", ".ndpi", ".scn", ".bif", ".dcm", ".vms", ".vmu")
+
+
+class PlainImage(Source):
+    vendor = "plain image"
+
+    def __init__(self, path: Path) -> None:
+        try:
+            with warnings.catch_warnings(action="ignore"), Image.open(path) as image:
+                self._image = _decoded(image, path)
+                self.mpp = mpp_of(image)
+                self.orientation = orientation_of(self._image)
+        except InputError:
+            raise
+        except Image.DecompressionBombError:
+            raise too_large(path, MAX_PLAIN_PX) from None
+        except Image.UnidentifiedImageError as error:
+            refusal = damaged if path.suffix.lower() in _SUPPORTED_SUFFIXES else unsupported
+            raise refusal(path, "neither OpenSlide nor Pillow can open it") from error
+        except DECODING_ERRORS as error:
+            raise damaged(path, error) from error
+        self.size_px = self._image.size
+
+    def region(self, level: int, left: float, top: float, size: tuple[int, int]) -> np.ndarray:
+        left, top = round(left), round(top)
+        width, height = self.size_px
+        page = Image.new("RGB", size, "white")
+        box = max(0, left), max(0, top), min(width, left + size[0]), min(height, top + size[1])
+        if box[0] < box[2] and box[1] < box[3]:
+            part = self._image.crop(box)
+            part = on_white(part.convert("RGBA")) if part.has_transparency_data else part
+            page.paste(part.convert("RGB"), (box[0] - left, box[1] - top))
+        return np.asarray(page)
+
+    def close(self) -> None:
+        self._image.close()
+
+
+def _decoded(image: ImageFile.ImageFile, path: Path) -> Image.Image:
+    if image.mode[0] in "1LIF":
+        raise InputError(f"{path} is a grey image. Give the H&E image in colour.")
+    deep = any(";16" in str(tile.args) for tile in image.tile)
+    limit_px = MAX_DEEP_PLAIN_PX if deep else MAX_PLAIN_PX
+    if math.prod(image.size) > limit_px:
+        raise too_large(path, limit_px)
+    if deep:
+        return Image.fromarray(read_image(path))
+    image.load()
+    return image

@@ -1,0 +1,108 @@
+"""A TIFF as a slide, read a window at a time."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+import tifffile
+
+from senolab.images.pictures import (
+    DECODING_ERRORS,
+    bits_in_use,
+    check_is_bright_field,
+    check_is_colour,
+    to_8_bits,
+)
+from senolab.images.tiff.metadata import recorded_mpp
+from senolab.images.tiff.picture import TiffPicture
+from senolab.images.tiff.series import check_for_other_scans, coarser_series, main_series
+from senolab.slides.readers.levels import Level, true_downsamples
+from senolab.slides.readers.source import (
+    MAX_DEEP_PLAIN_PX,
+    MAX_PLAIN_PX,
+    Source,
+    damaged,
+    too_large,
+)
+
+_WINDOW_PX = 1024
+_MOST_WINDOWS_A_SIDE = 6
+
+
+class TiffSlide(Source):
+    def __init__(self, path: Path, file: tifffile.TiffFile, vendor: str | None) -> None:
+        """`vendor` is OpenSlide's name for the format, if it has one."""
+        self._path, main = path, main_series(file)
+        check_for_other_scans(path, file, main)
+        base = TiffPicture(path, main)
+        base.announce_stack(path)
+        limit_px = MAX_PLAIN_PX if base.dtype.itemsize == 1 else MAX_DEEP_PLAIN_PX
+        if base.planes[0].decoded_at_once_px > limit_px:
+            raise too_large(path, limit_px)
+        corner = base.read((0, 0, 1, 1))
+        check_is_colour(corner, path)
+        self.vendor = (
+            "ome-tiff" if file.is_ome else "imagej" if file.is_imagej else vendor or "tiff"
+        )
+        self.size_px, self.orientation = base.size_px, base.orientation
+        self.mpp, self.scan_corner_px = recorded_mpp(main), base.planes[0].first_held_px()
+        self._pictures = [base]
+        for series in coarser_series(file, main):
+            self._pictures.append(TiffPicture(path, series, base.order))
+        self._bits = 8 if corner.dtype == np.uint8 else self._find_bits()
+        levels = [Level(picture.size_px, picture.tile_px) for picture in self._pictures]
+        usable = true_downsamples(levels, self._read_level)
+        self._indices, self.downsamples = tuple(usable), tuple(usable.values())
+        if base.order:
+            check_is_bright_field(self._sample(), path)
+
+    def _sample(self) -> np.ndarray:
+        """The middle of the coarsest level."""
+        sides_px = self._pictures[self._indices[-1]].size_px
+        width, height = (min(side, _WINDOW_PX) for side in sides_px)
+        left, top = (sides_px[0] - width) // 2, (sides_px[1] - height) // 2
+        return self._read_level(self._indices[-1], left, top, (width, height))
+
+    def _find_bits(self) -> int:
+        """One depth for the whole slide, or a dark field would be brightened by itself."""
+        base, brightest = self._pictures[0], 0
+        width, height = base.size_px
+        for top in _window_starts(height):
+            for left in _window_starts(width):
+                window = left, top, min(width, left + _WINDOW_PX), min(height, top + _WINDOW_PX)
+                brightest = max(brightest, int(base.read(window)[..., :3].max()))
+                if bits_in_use(brightest) == 16:
+                    return 16
+        if brightest == 0:  # a sparse slide, whose tiles lie between the windows
+            brightest = int(base.read(base.planes[0].fullest_window())[..., :3].max())
+        return bits_in_use(brightest)
+
+    def region(self, level: int, left: float, top: float, size: tuple[int, int]) -> np.ndarray:
+        downsample = self.downsamples[level]
+        x, y = round(left / downsample), round(top / downsample)
+        return self._read_level(self._indices[level], x, y, size)
+
+    def _read_level(self, index: int, x: int, y: int, size: tuple[int, int]) -> np.ndarray:
+        picture = self._pictures[index]
+        left, right = max(0, x), min(picture.size_px[0], x + size[0])
+        top, bottom = max(0, y), min(picture.size_px[1], y + size[1])
+        if left >= right or top >= bottom:
+            return np.full((size[1], size[0], 3), 255, np.uint8)
+        try:
+            rgb = to_8_bits(picture.read((left, top, right, bottom)), self._bits)
+        except DECODING_ERRORS as error:
+            raise damaged(self._path, error) from error
+        if rgb.shape[1::-1] == size:
+            return rgb
+        margins = (top - y, y + size[1] - bottom), (left - x, x + size[0] - right), (0, 0)
+        return np.pad(rgb, margins, constant_values=255)
+
+    def close(self) -> None:
+        for picture in self._pictures:
+            picture.forget()
+
+
+def _window_starts(side_px: int) -> list[int]:
+    """Windows that cover a short side, and are spread evenly along a long one."""
+    count = min(_MOST_WINDOWS_A_SIDE, math.ceil(side_px / _WINDOW_PX))
+    return np.linspace(0, max(0, side_px - _WINDOW_PX), count).round().astype(int).tolist()
