@@ -27,7 +27,7 @@ from senolab.maps.fields import unscored_fields
 from senolab.maps.slide_map import ModelFacts, SlideFacts, SlideMap
 from senolab.models.method import Runtime
 from senolab.models.uncertainty import Uncertainty
-from senolab.review.desk import Desk
+from senolab.review.service import ReviewService
 from senolab.slides.geometry.tiling import tile
 
 MODEL = ModelFacts("drawn", "drawn", 0.5, "", Uncertainty(0.2, 0.1, 2, focus_margin=0.08))
@@ -65,10 +65,10 @@ def make_trial(folder: Path, cases: int, fields: int) -> None:
             case.record({"author": "Benchmark"} | seen | asked)
 
 
-def comment(desk: Desk, case_id: str) -> None:
-    seen = desk.case(case_id)
+def comment(service: ReviewService, case_id: str) -> None:
+    seen = service.case(case_id)
     asked = {"kind": "comment", "text": "Seen", "author": "Benchmark"}
-    desk.record(asked | {name: seen[name] for name in ("revision", "basis")}, case_id)
+    service.record(asked | {name: seen[name] for name in ("revision", "basis")}, case_id)
 
 
 def timed(name: str, job: Callable[[], object]) -> None:
@@ -90,15 +90,15 @@ def main() -> None:
         make_trial(folder, asked.cases, asked.fields)
 
     shutil.rmtree(folder / "cases", ignore_errors=True)
-    desk = Desk(folder, None, Runtime())
+    service = ReviewService(folder, None, Runtime())
     with tempfile.TemporaryDirectory() as out:
         jobs: dict[str, Callable[[], object]] = {
             "read_results": partial(workflows.read_results, folder),
-            "review-starts-and-writes-reports": Desk(folder, None, Runtime()).start,
-            "review-starts-again": desk.start,
-            "worklist": desk.worklist,
-            "correction": partial(comment, desk, read_run(folder).cases[1].id),
-            "tables-after-it": desk.publish,
+            "review-starts-and-writes-reports": ReviewService(folder, None, Runtime()).start,
+            "review-starts-again": service.start,
+            "worklist": service.worklist,
+            "correction": partial(comment, service, read_run(folder).cases[1].id),
+            "tables-after-it": service.publish,
             "agree": partial(workflows.agree_folder, folder, report=Path(out, "agreement.html")),
         }
         for name in ("xlsx", "redcap", "synoptic", "methods", "qupath"):

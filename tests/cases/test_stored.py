@@ -20,7 +20,7 @@ from senolab.cases.results import stored_map
 from senolab.errors import InputError
 from senolab.maps import fields
 from senolab.models.method import Runtime
-from senolab.review.desk import Desk
+from senolab.review.service import ReviewService
 from senolab.runs.publisher import Publisher
 
 STORED = Path(__file__).parents[1] / "formats/results-1"
@@ -154,7 +154,7 @@ def test_a_damaged_or_missing_review_file_never_costs_the_signed_table(trial, se
     assert (run.status, "reviews.sqlite" in run.err.splitlines()[-1]) == (2, True)
     for use in (
         Publisher(trial / "results").publish,
-        Desk(trial / "results", None, Runtime()).start,
+        ReviewService(trial / "results", None, Runtime()).start,
     ):
         with pytest.raises(InputError, match=r"reviews\.sqlite"):
             use()

@@ -15,8 +15,8 @@ from senolab.cases.reviewed_case import ReviewedCase
 from senolab.errors import InputError
 from senolab.models.method import Runtime
 from senolab.rcb.table import rcb_for_cases
-from senolab.review.desk import Desk
 from senolab.review.routes import build_app
+from senolab.review.service import ReviewService
 from senolab.runs.publisher import Publisher
 from senolab.workflows import export_corrections
 from senolab.workflows.corrections import export_advice
@@ -162,7 +162,9 @@ def test_an_export_spares_her_own_table_of_tissue(proposals, tmp_path):
 
 
 def test_layers_pictures_and_the_workbook(proposals):
-    client = TestClient(build_app(Desk(proposals, None, Runtime()), "t"), "http://localhost")
+    client = TestClient(
+        build_app(ReviewService(proposals, None, Runtime()), "t"), "http://localhost"
+    )
     slide = f"/t/api/cases/{safe_name('proposed')}/slides/0"
     assert [one["diameter_mm"] for one in client.get(f"{slide}/foci").json()["foci"]] == [
         1.145,

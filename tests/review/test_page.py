@@ -22,10 +22,10 @@ from senolab.cases.log.review_log import ReviewLog
 from senolab.cases.results.folder import read_run, safe_name
 from senolab.cases.reviewed_case import ReviewedCase
 from senolab.models.method import Runtime
-from senolab.review.desk import Desk
 from senolab.review.routes import build_app
 from senolab.review.seat import take_seat
 from senolab.review.server import VIEWER
+from senolab.review.service import ReviewService
 from senolab.workflows import agree_tables
 
 playwright = pytest.importorskip("playwright.sync_api")
@@ -90,7 +90,7 @@ def host():
 
     def start(folder, reader=None, blind=False, adjudicate=False):
         seat = take_seat(read_run(folder), reader, blind, adjudicate, None)
-        network = Network(build_app(Desk(folder, None, Runtime(), seat), "token"))
+        network = Network(build_app(ReviewService(folder, None, Runtime(), seat), "token"))
         listener = socket.create_server(("127.0.0.1", 0))
         config = uvicorn.Config(network, log_config=None, lifespan="off", ws="none")
         server = uvicorn.Server(config)

@@ -18,9 +18,9 @@ from senolab.cases.results.folder import read_run, safe_name
 from senolab.cases.results.stored_map import read_slide_map, write_slide_map
 from senolab.errors import InputError
 from senolab.models.method import Runtime
-from senolab.review.desk import Desk
 from senolab.review.routes import build_app
 from senolab.review.seat import take_seat
+from senolab.review.service import ReviewService
 
 CASE = f"/t/api/cases/{safe_name('proposed')}"
 SQUARE = [[500, 500], [1500, 500], [1500, 1500], [500, 1500]]
@@ -33,9 +33,9 @@ class Page(TestClient):
     def __init__(self, folder, name=None, blind=False, adjudicate=False, threshold=None):
         self.folder = folder
         seat = take_seat(read_run(folder), name, blind, adjudicate, threshold)
-        desk = Desk(folder, None, Runtime(), seat)
-        desk.start()
-        super().__init__(build_app(desk, "t"), "http://localhost")
+        service = ReviewService(folder, None, Runtime(), seat)
+        service.start()
+        super().__init__(build_app(service, "t"), "http://localhost")
 
     def ask(self, kind, **detail):
         seen = self.get(CASE).json()

@@ -14,8 +14,8 @@ from senolab import cellularity
 from senolab.cases.results.folder import read_run, safe_name
 from senolab.models.method import Runtime
 from senolab.review import server
-from senolab.review.desk import Desk
 from senolab.review.routes import build_app
+from senolab.review.service import ReviewService
 from senolab.workflows import run_slide
 
 TOKEN = "0123abcd"
@@ -24,9 +24,9 @@ LAST_COLUMN = [[1536, 0], [2048, 0], [2048, 1024], [1536, 1024]]
 
 
 def client_for(results, slides=None):
-    desk = Desk(results, slides, Runtime())
-    desk.start()
-    return TestClient(build_app(desk, TOKEN), base_url="http://127.0.0.1:8765")
+    service = ReviewService(results, slides, Runtime())
+    service.start()
+    return TestClient(build_app(service, TOKEN), base_url="http://127.0.0.1:8765")
 
 
 @pytest.fixture
@@ -65,7 +65,7 @@ def percent(reply):
     ],
 )
 def test_token_host_and_origin(unreviewed, path, headers, status):
-    app = build_app(Desk(unreviewed / "out", None, Runtime()), TOKEN)
+    app = build_app(ReviewService(unreviewed / "out", None, Runtime()), TOKEN)
     reply = TestClient(app, base_url="http://127.0.0.1:8765").get(path, headers=headers)
     assert reply.status_code == status
     assert "default-src 'none'" in reply.headers["content-security-policy"]
@@ -157,7 +157,7 @@ def test_odd_names_stay_text(client, results, odd_name):
 
 @pytest.mark.parametrize("body", [b"", b"[]", b"[" * 100_000, b"{}" + b" " * 2_000_000], ids=len)
 def test_a_malformed_request_gets_a_message(unreviewed, body):
-    app = build_app(Desk(unreviewed / "out", None, Runtime()), TOKEN)
+    app = build_app(ReviewService(unreviewed / "out", None, Runtime()), TOKEN)
     reply = TestClient(app, base_url="http://localhost").post(f"{PLAIN}/changes", content=body)
     assert (reply.status_code, "change" in reply.json()["error"]) == (400, True)
 

@@ -13,7 +13,7 @@ from senolab.cases.results.folder import read_run
 from senolab.cases.reviewed_case import ReviewedCase
 from senolab.models.method import Runtime
 from senolab.phantoms.slides import write_phantom_slide
-from senolab.review.desk import Desk
+from senolab.review.service import ReviewService
 
 FINDINGS = {
     "case": ["P1"],
@@ -111,11 +111,11 @@ def what_leaves(out, exports):
     for name in ("xlsx", "redcap", "qupath", "synoptic", "methods"):
         files = workflows.export_results(out, exports / name, format=name).files
         left[name] = "".join(text_of(path.read_bytes()) for path in files)
-    desk, case = Desk(out, None, Runtime()), read_run(out).cases[0]
+    service, case = ReviewService(out, None, Runtime()), read_run(out).cases[0]
     for name in ("cases.csv", "index.html", case.report, f"{case.slides[0].folder}/report.html"):
-        left[name] = text_of(desk.result_file(name))
-    page = json.dumps([desk.worklist(), *map(desk.case, read_run(out).by_id)])
-    return left | {"workbook": text_of(desk.workbook()), "page": page}
+        left[name] = text_of(service.result_file(name))
+    page = json.dumps([service.worklist(), *map(service.case, read_run(out).by_id)])
+    return left | {"workbook": text_of(service.workbook()), "page": page}
 
 
 def test_only_carried_columns_and_no_paths_leave_the_folder(first_run, out, tmp_path, senolab):

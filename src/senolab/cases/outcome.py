@@ -58,7 +58,7 @@ class Outcome:
         if self.burden:
             return f"{self.burden.rcb_class} ({self.burden.rcb_index:.3f})"
         if least := self.least_burden:
-            return least.rcb_class + " or higher" * (least.rcb_class != CLASSES[-1])
+            return least.rcb_class + ("" if least.rcb_class == CLASSES[-1] else " or higher")
         return _NOTHING
 
     def __str__(self) -> str:

@@ -131,7 +131,9 @@ def _scoring(tally: Tally, accounts: dict[str, ModelAccount]) -> Iterator[str]:
         job = "estimated cancer cellularity"
         if tally.has_classes:
             job = "mapped invasive carcinoma, in situ carcinoma and benign epithelium"
-        how = ", by regression on the features of a pretrained network [2]" * account.follows_pei
+        how = ""
+        if account.follows_pei:
+            how = ", by regression on the features of a pretrained network [2]"
         yield (
             f"{name} (recipe {model.recipe}, fingerprint {fingerprint[:12]}) {job} in fields of "
             f"{FIELD_UM} µm at {model.mpp:.3g} µm per pixel{how}."

@@ -49,12 +49,12 @@ def write_tile_geojson(path: Path, result: SlideMap) -> None:
     """A field on the bed's edge is cut to its part inside."""
     side, pieces = result.field_px, tile(result.bed, result.field_px).pieces
     features = []
-    for place, (x, y, values, flags) in enumerate(_tiles(result)):
+    for index, (x, y, values, flags) in enumerate(_tiles(result)):
         square = [(x, y), (x + side, y), (x + side, y + side), (x, y + side), (x, y)]
         geometry: dict[str, Any] = {"type": "Polygon", "coordinates": [square]}
-        if place in pieces:
+        if index in pieces:
             # QuPath rounds to a hundredth of a pixel, which could make a thin shape invalid.
-            piece = shapely.set_precision(pieces[place], 0.01)
+            piece = shapely.set_precision(pieces[index], 0.01)
             if piece.is_empty:
                 continue
             geometry = shapely.geometry.mapping(piece)

@@ -34,20 +34,20 @@ def write_agreement_report(path: PathLike, evaluation: Evaluation) -> None:
         "agreement.html",
         evaluation=evaluation,
         figures={caption: page.figure_uri(figure) for caption, figure in figures.items()},
-        worst=[_patch(evaluation, place) for place in worst],
+        worst=[_patch(evaluation, index) for index in worst],
     )
 
 
-def _patch(evaluation: Evaluation, place: int) -> dict[str, Any]:
-    score, pictures = evaluation.scores[place], []
-    if image := evaluation.images[place]:
+def _patch(evaluation: Evaluation, index: int) -> dict[str, Any]:
+    score, pictures = evaluation.scores[index], []
+    if image := evaluation.images[index]:
         with suppress(InputError):  # the numbers stand without the picture
             rgb = read_image(image)
             pictures = [
                 page.picture_uri(x) for x in (rgb, explained(rgb, score.answer)) if x is not None
             ]
-    truth = evaluation.truth_percent[place]
-    return {"name": evaluation.names[place], "truth": truth, "score": score, "pictures": pictures}
+    truth = evaluation.truth_percent[index]
+    return {"name": evaluation.names[index], "truth": truth, "score": score, "pictures": pictures}
 
 
 def _dots(axes: Any, x: np.ndarray, y: np.ndarray, sites: np.ndarray | None) -> None:

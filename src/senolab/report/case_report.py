@@ -84,7 +84,7 @@ def _cellularity_source(result: CaseResult, outcome: Outcome) -> str:
         return "the mean of the slides' own values, by area"
     alone = result.model_outcome.bed
     is_corrected = alone is None or alone.cellularity_percent != outcome.bed.cellularity_percent
-    return "measured on the slides" + ", with corrections" * is_corrected
+    return "measured on the slides" + (", with corrections" if is_corrected else "")
 
 
 def amount_text(slide: CorrectedSlide) -> str:

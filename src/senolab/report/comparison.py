@@ -52,8 +52,8 @@ def _by_features(curves: Mapping[str, dict[int, float]]) -> Figure:
 def _scatters(rows: Sequence[Evaluation]) -> Figure:
     columns, lines = min(_COLUMNS, len(rows)), math.ceil(len(rows) / _COLUMNS)
     figure = page.new_figure(2.7 * columns, 2.8 * lines)
-    for place, row in enumerate(rows, 1):
-        axes, ends = figure.add_subplot(lines, columns, place), np.array([0, 100])
+    for index, row in enumerate(rows, 1):
+        axes, ends = figure.add_subplot(lines, columns, index), np.array([0, 100])
         axes.plot(ends, ends, color=page.GREY, linewidth=0.6, linestyle="--")
         axes.scatter(row.truth_percent, row.predicted_percent, s=8, alpha=0.6, linewidths=0)
         if np.ptp(row.truth_percent):

@@ -26,8 +26,8 @@ def reading(case: ReviewedCase) -> Json:
         "nodes_examined": result.nodes_examined,  # apart, since it is no input of the RCB
         "comment": result.comment,
         "slides": {
-            place: marks(slide) | {"role": slide.role, "amount": _amount(slide)}
-            for place, slide in case.corrected().items()
+            slide_number: marks(slide) | {"role": slide.role, "amount": _amount(slide)}
+            for slide_number, slide in case.corrected().items()
         },
     }
 

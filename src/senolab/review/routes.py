@@ -15,8 +15,8 @@ from starlette.routing import Mount, Route
 
 from senolab.cases.log.requests import Conflict
 from senolab.errors import InputError
-from senolab.review.desk import Desk
 from senolab.review.guard import Guard
+from senolab.review.service import ReviewService
 
 STATIC = Path(__file__).parent / "static"
 MAX_REQUEST_BYTES = 2_000_000
@@ -30,7 +30,7 @@ _MEDIA_TYPES = {
 _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 
-def build_app(desk: Desk, token: str) -> Starlette:
+def build_app(service: ReviewService, token: str) -> Starlette:
     scripts = {path.name: path for path in STATIC.rglob("*") if path.suffix in (".css", ".js")}
 
     def page(_: Request) -> Response:
@@ -42,54 +42,54 @@ def build_app(desk: Desk, token: str) -> Starlette:
 
     def result_file(request: Request) -> Response:
         name = request.path_params["name"]
-        return _file(name, desk.result_file(name))
+        return _file(name, service.result_file(name))
 
     def worklist(_: Request) -> Response:
-        return JSONResponse(desk.worklist())
+        return JSONResponse(service.worklist())
 
     def export(_: Request) -> Response:
-        return JSONResponse(desk.export())
+        return JSONResponse(service.export())
 
     def workbook(_: Request) -> Response:
-        return Response(desk.workbook(), media_type=_XLSX)
+        return Response(service.workbook(), media_type=_XLSX)
 
     def case(request: Request) -> Response:
-        return JSONResponse(desk.case(**request.path_params))
+        return JSONResponse(service.case(**request.path_params))
 
     async def change(request: Request) -> Response:
         asked = await _json_object(request)
-        shown = await run_in_threadpool(desk.record, asked, **request.path_params)
-        return JSONResponse(shown, background=BackgroundTask(desk.publish))
+        shown = await run_in_threadpool(service.record, asked, **request.path_params)
+        return JSONResponse(shown, background=BackgroundTask(service.publish))
 
     def score(request: Request) -> Response:
         return JSONResponse(
-            desk.score(**request.path_params), background=BackgroundTask(desk.publish)
+            service.score(**request.path_params), background=BackgroundTask(service.publish)
         )
 
     def fields(request: Request) -> Response:
-        return JSONResponse(desk.fields(**request.path_params))
+        return JSONResponse(service.fields(**request.path_params))
 
     def tile(request: Request) -> Response:
-        return Response(desk.tile(**request.path_params), media_type="image/jpeg")
+        return Response(service.tile(**request.path_params), media_type="image/jpeg")
 
     def foci(request: Request) -> Response:
-        return JSONResponse(desk.foci(**request.path_params))
+        return JSONResponse(service.foci(**request.path_params))
 
     def layers(request: Request) -> Response:
         names = request.query_params.get("show", "").split(",")
         box = [float(edge) for edge in re.findall(r"\d{1,9}", request.query_params.get("box", ""))]
-        png, box_px = desk.layers(
+        png, box_px = service.layers(
             **request.path_params, names=names, box_px=box if len(box) == 4 else None
         )
         return Response(png, headers={"X-Box": json.dumps(box_px)}, media_type="image/png")
 
     def thumbnail(request: Request) -> Response:
-        return Response(desk.thumbnail(**request.path_params), media_type="image/jpeg")
+        return Response(service.thumbnail(**request.path_params), media_type="image/jpeg")
 
     def focus_picture(request: Request) -> Response:
-        return Response(desk.focus_picture(**request.path_params), media_type="image/jpeg")
+        return Response(service.focus_picture(**request.path_params), media_type="image/jpeg")
 
-    slide = "/api/cases/{case_id}/slides/{place:int}"
+    slide = "/api/cases/{case_id}/slides/{slide_number:int}"
     routes = [
         Route("/static/{name}", static),
         Route("/results/{name:path}", result_file),

@@ -14,9 +14,9 @@ import uvicorn
 from senolab.errors import InputError, notify
 from senolab.extras import pip_install
 from senolab.models.loading import runtime_of
-from senolab.review.desk import Desk
 from senolab.review.routes import STATIC, build_app
 from senolab.review.seat import take_seat
+from senolab.review.service import ReviewService
 from senolab.store.files import PathLike
 from senolab.workflows.results import open_run
 
@@ -57,15 +57,15 @@ def serve(
             + pip_install("--force-reinstall", "--no-deps", ".")
         )
     seat = take_seat(run, reader, blind, adjudicate, threshold)
-    desk = Desk(run.folder, Path(slides) if slides else None, runtime, seat)
-    with closing(desk), _listen(port) as listener:
-        for warning in desk.start():
+    service = ReviewService(run.folder, Path(slides) if slides else None, runtime, seat)
+    with closing(service), _listen(port) as listener:
+        for warning in service.start():
             notify(warning)
         token = secrets.token_hex(20)
         address = f"http://127.0.0.1:{listener.getsockname()[1]}/?token={token}"
         # No access log: addresses hold the token and the names of cases.
         config = uvicorn.Config(
-            build_app(desk, token),
+            build_app(service, token),
             log_level="warning",
             access_log=False,
             lifespan="off",

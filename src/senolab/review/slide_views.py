@@ -25,10 +25,10 @@ _MOST_VERTICES, _MOST_TO_EDIT, _MOST_CORNERS = 50_000, 15_000, 40
 _views: WeakKeyDictionary[CorrectedSlide, Json] = WeakKeyDictionary()
 
 
-def slide(place: int, corrected: CorrectedSlide) -> Json:
+def slide(slide_number: int, corrected: CorrectedSlide) -> Json:
     if corrected not in _views:
         _views[corrected] = _slide(corrected)
-    return {"place": place} | _views[corrected]
+    return {"place": slide_number} | _views[corrected]
 
 
 def fields(corrected: CorrectedSlide) -> Json:
@@ -40,14 +40,14 @@ def fields(corrected: CorrectedSlide) -> Json:
     }
     flagged = np.flatnonzero(records["flags"] != b"").tolist()
     meanings = {
-        place: " and ".join(FLAGS.get(f, f) for f in records["flags"][place].decode().split(";"))
-        for place in flagged
+        index: " and ".join(FLAGS.get(f, f) for f in records["flags"][index].decode().split(";"))
+        for index in flagged
     }
     grid = {name: records[name].tolist() for name in ("column", "row")}
     return {**grid, **percents, "flags": meanings, "key": _fields_key(corrected)}
 
 
-def foci(place: int, slide: CorrectedSlide) -> list[Json]:
+def foci(slide_number: int, slide: CorrectedSlide) -> list[Json]:
     """`doubt` is 1 at the threshold of detection, falls to 0 on either side, and is 1 more for a
     focus that the model marks as uncertain. It is the model's own, so no call reorders the foci.
     """
@@ -67,7 +67,7 @@ def foci(place: int, slide: CorrectedSlide) -> list[Json]:
             kind = "tumour"
         found.append(
             {
-                "place": place,
+                "place": slide_number,
                 "at": focus.centre_px,
                 "rings": _focus_rings(focus.hull),
                 "diameter_mm": Place.of(focus, slide.original.slide.mpp).diameter_mm,

@@ -33,7 +33,8 @@ def worklist(results: list[CaseResult]) -> Json:
 
 def case(file: ReviewedCase) -> Json:
     result = file.result()
-    signed, places = result.sign_off, {slide.key: place for place, slide in file.slides.items()}
+    signed = result.sign_off
+    slide_numbers = {slide.key: number for number, slide in file.slides.items()}
     to_undo, to_redo = signed or next_to_undo(file.changes), next_to_redo(file.changes)
     plain = result.before_verdict or result
     needs_verdict = plain.outcome.is_unconfirmed or plain.findings["in_situ_percent"] == 100
@@ -71,7 +72,9 @@ def case(file: ReviewedCase) -> Json:
         "chosen": signed.detail.get("chosen") if signed else None,
         "last_change": to_undo.id if to_undo else None,
         "last_undone": to_redo.id if to_redo else None,
-        "history": [_entry(one, places) for one in result.history if not one.is_undo_or_redo],
+        "history": [
+            _entry(one, slide_numbers) for one in result.history if not one.is_undo_or_redo
+        ],
         "slides": _slides(file),
         "other_slides": [PureWindowsPath(path).name for path in file.case.other_slides],
         "palette": _palette(),
@@ -81,11 +84,11 @@ def case(file: ReviewedCase) -> Json:
 
 def _slides(file: ReviewedCase) -> list[Json]:
     own, found = file.corrected(), []
-    for place, slide in file.in_view().items():
-        view = slide_views.slide(place, slide)
-        if slide is not own[place]:
+    for slide_number, slide in file.in_view().items():
+        view = slide_views.slide(slide_number, slide)
+        if slide is not own[slide_number]:
             view["amount"] = f"Model: {view['amount']}"
-            view["overall_percent"] = own[place].overall_percent
+            view["overall_percent"] = own[slide_number].overall_percent
         found.append(view)
     return found
 
@@ -131,7 +134,7 @@ def _signing(result: CaseResult, asked: SignOff, warning: str = "") -> Json:
     }
 
 
-def _entry(entry: HistoryEntry, places: dict[str, int]) -> Json:
+def _entry(entry: HistoryEntry, slide_numbers: dict[str, int]) -> Json:
     change, action = entry.change, entry.change.action
     return {
         "id": change.id,
@@ -140,7 +143,7 @@ def _entry(entry: HistoryEntry, places: dict[str, int]) -> Json:
         "time": change.time,
         "undone": entry.is_undone,
         "remark": entry.remark,
-        "place": places.get(change.slide),
+        "place": slide_numbers.get(change.slide),
         "field": action.field if isinstance(action, OnSlide) else None,
         "at": action.at if isinstance(action, CallFocus) else None,
         "is_signing": isinstance(action, SignOff | Undo),

@@ -117,8 +117,9 @@ def write_corrections(
             "left out. It says that there is no tumour, or that the case is not evaluable."
         )
     if not written:
+        wanted = "signed-off corrections" if signed_only else "corrections"
         raise InputError(
-            f"{results} has no {'signed-off ' * signed_only}corrections that cover a whole field. "
+            f"{results} has no {wanted} that cover a whole field. "
             "Set some fields' cellularity, or call some foci, in `senolab review` first."
             + "".join(f" {note}" for note in notes)
         )

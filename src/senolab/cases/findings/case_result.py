@@ -169,7 +169,8 @@ class CaseResult:
     def rcb_text(self) -> str:
         if self.not_evaluable:
             return "not evaluable"
-        return "proposed " * (self.rcb_status == "proposed") + self.outcome.rcb_text
+        text = self.outcome.rcb_text
+        return f"proposed {text}" if self.rcb_status == "proposed" else text
 
     @property
     def notes(self) -> list[str]:

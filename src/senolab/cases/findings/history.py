@@ -25,7 +25,7 @@ def history_of(
             text = f"{'Undid' if isinstance(action, Undo) else 'Redid'}: {earlier.text}"
             if isinstance(action, Undo) and isinstance(earlier.change.action, SignOff):
                 text, is_step = (
-                    "Reopened the case" + f": {action.reason}" * bool(action.reason),
+                    f"Reopened the case: {action.reason}" if action.reason else "Reopened the case",
                     False,
                 )
         is_standing = change.id in standing

@@ -153,11 +153,11 @@ def _add_dicom(found: FolderFiles, folder: Path, series: list[list[Path]]) -> No
         first, stems = files[0], [_DICOM_PART.sub("", without_suffixes(f.name)) for f in files]
         words = zip(*(re.split(r"(?=[ _.-])", stem) for stem in stems), strict=False)
         stem = "".join(same[0] for same in takewhile(lambda same: len(set(same)) == 1, words))
-        place = first.parent.relative_to(folder)
-        if _DICOM_NUMBER.fullmatch(stem) and place.parts and slides_in[first.parent] == 1:
-            found.slides[first] = place.as_posix()
+        subfolder = first.parent.relative_to(folder)
+        if _DICOM_NUMBER.fullmatch(stem) and subfolder.parts and slides_in[first.parent] == 1:
+            found.slides[first] = subfolder.as_posix()
         else:
-            found.slides[first] = (place / (stem or without_suffixes(first.name))).as_posix()
+            found.slides[first] = (subfolder / (stem or without_suffixes(first.name))).as_posix()
 
 
 def _add_pictures(found: FolderFiles, folder: Path, pictures: list[Path]) -> None:

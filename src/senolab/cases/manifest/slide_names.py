@@ -99,12 +99,12 @@ def _by_case(cuts: Cuts) -> dict[str, Cuts]:
     return by_case
 
 
-def _cut_at(path: list[str], place: int, case: str) -> _Cut:
+def _cut_at(path: list[str], depth: int, case: str) -> _Cut:
     """The case is at the start of this part of the path, and may be repeated in others."""
     start = re.compile(rf"^{re.escape(case)}($|{_SEPARATOR.pattern})", re.IGNORECASE)
-    place = min(number for number, part in enumerate(path) if number == place or start.match(part))
-    own = dict.fromkeys(start.sub("", part) for part in path[place:])
-    return _Cut(case, "/".join(filter(None, own)), tuple(path[:place]))
+    depth = min(number for number, part in enumerate(path) if number == depth or start.match(part))
+    own = dict.fromkeys(start.sub("", part) for part in path[depth:])
+    return _Cut(case, "/".join(filter(None, own)), tuple(path[:depth]))
 
 
 def _by_known_id(name: str, known: Mapping[str, str]) -> _Cut | None:
@@ -150,13 +150,13 @@ def _by_plain_form(names: Collection[str]) -> Cuts:
         cuts[name] = _cut_at(path, len(folders), match[1])
     for of_case in _by_case(cuts).values():
         # A folder that may be a patient, or a site with its own numbering, casts doubt on the id.
-        places = {
+        parents = {
             tuple(folder for folder in cut.around if _has_digit(folder) or not is_no_case(folder))
             for cut in of_case.values()
         }
-        may_be_case = any(_has_digit(f) and not is_no_case(f) for place in places for f in place)
+        may_be_case = any(_has_digit(f) and not is_no_case(f) for path in parents for f in path)
         is_shown = any(cut.shows_a_block_or_role for cut in of_case.values())
-        if len(places) > 1 or may_be_case or not is_shown:
+        if len(parents) > 1 or may_be_case or not is_shown:
             return {}
     return cuts
 

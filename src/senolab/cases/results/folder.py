@@ -191,7 +191,7 @@ def read_run(folder: PathLike) -> Run:
     folder = Path(folder)
     if not (folder / RUN).is_file():
         near = [*folder.resolve().parents[:2], *(path.parent for path in folder.glob(f"*/{RUN}"))]
-        hint = next((f" Did you mean {place}?" for place in near if (place / RUN).is_file()), "")
+        hint = next((f" Did you mean {path}?" for path in near if (path / RUN).is_file()), "")
         raise InputError(
             f"{folder} holds no results. Give the --out folder of `senolab slide` or "
             f"`senolab cohort`.{hint}"

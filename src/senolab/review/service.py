@@ -32,7 +32,7 @@ _FIELDS_A_STEP = 48
 _OPEN_SLIDES = 3
 
 
-class Desk:
+class ReviewService:
     """Requests come on several threads. They take turns, except to read the slide's pixels.
 
     Every answer is made from the seat's own review. The folder's tables and reports hold
@@ -105,37 +105,37 @@ class Desk:
             self._scorer.score_some(self._own(case_id), _FIELDS_A_STEP)
             return self.case(case_id)
 
-    def fields(self, case_id: str, place: int) -> Json:
+    def fields(self, case_id: str, slide_number: int) -> Json:
         """A slide's fields, and how to show its pixels, or why they cannot be shown."""
         with self._turn:
-            case = self._case_with(case_id, place)
+            case = self._case_with(case_id, slide_number)
             with self._zoom_turn:  # a rerun may have put another scan here
-                self._zoomed.pop((case_id, place), None)
+                self._zoomed.pop((case_id, slide_number), None)
             picture: Json
             try:
-                picture = self._zoom(case_id, place).layout()
+                picture = self._zoom(case_id, slide_number).layout()
             except InputError as error:
                 picture = {"problem": str(error)}
-            return slide_views.fields(case.in_view()[place]) | {"picture": picture}
+            return slide_views.fields(case.in_view()[slide_number]) | {"picture": picture}
 
-    def foci(self, case_id: str, place: int) -> Json:
+    def foci(self, case_id: str, slide_number: int) -> Json:
         with self._turn:
-            case = self._case_with(case_id, place)
+            case = self._case_with(case_id, slide_number)
             if case.result().is_model_hidden:
                 return {"foci": []}
-            slide = case.in_view()[place]
+            slide = case.in_view()[slide_number]
         _ = slide.survey.foci  # slow at first, so corrections do not wait for it
         with self._turn:
-            return {"foci": slide_views.foci(place, slide)}
+            return {"foci": slide_views.foci(slide_number, slide)}
 
     def layers(
-        self, case_id: str, place: int, names: list[str], box_px: list[float] | None = None
+        self, case_id: str, slide_number: int, names: list[str], box_px: list[float] | None = None
     ) -> tuple[bytes, Box]:
         """A picture of these classes after review, in a box or whole, and where it lies."""
         with self._turn:
-            case = self._case_with(case_id, place)
+            case = self._case_with(case_id, slide_number)
             _refuse_if_hidden(case.result())
-            slide = case.in_view()[place]
+            slide = case.in_view()[slide_number]
         size_px, grid = slide.original.slide.size_px, slide.survey.grid
         whole = shapely.total_bounds(
             [shapely.box(*grid.box_px), *(r.area for r in slide.painting.regions)]
@@ -144,16 +144,16 @@ class Desk:
         grid = grid.part((left, top, max(left, right), max(top, bottom))).painted(slide.painting)
         return pictures.layers(grid, names), grid.box_px
 
-    def thumbnail(self, case_id: str, place: int) -> bytes:
-        with self._open(case_id, place) as slide:
+    def thumbnail(self, case_id: str, slide_number: int) -> bytes:
+        with self._open(case_id, slide_number) as slide:
             return pictures.thumbnail(slide)
 
-    def focus_picture(self, case_id: str, place: int, x: int, y: int) -> bytes:
-        with self._open(case_id, place) as slide:
+    def focus_picture(self, case_id: str, slide_number: int, x: int, y: int) -> bytes:
+        with self._open(case_id, slide_number) as slide:
             return pictures.focus(slide, x, y)
 
-    def tile(self, case_id: str, place: int, level: int, column: int, row: int) -> bytes:
-        return self._zoom(case_id, place).tile(level, column, row)
+    def tile(self, case_id: str, slide_number: int, level: int, column: int, row: int) -> bytes:
+        return self._zoom(case_id, slide_number).tile(level, column, row)
 
     def result_file(self, name: str) -> bytes | None:
         """One of the run's own reports, by its name in the folder. No other file is served."""
@@ -233,22 +233,24 @@ class Desk:
                 write_table(path, list(rows[0]), (list(row.values()) for row in rows))
             return path.read_bytes()
 
-    def _open(self, case_id: str, place: int) -> Slide:
+    def _open(self, case_id: str, slide_number: int) -> Slide:
         """Apart from the slides being viewed, which a strip of thumbnails would push out."""
         with self._turn:
-            case = self._case_with(case_id, place)
-        return case.open_slide(place, self._elsewhere)
+            case = self._case_with(case_id, slide_number)
+        return case.open_slide(slide_number, self._elsewhere)
 
-    def _case_with(self, case_id: str, place: int) -> ReviewedCase:
+    def _case_with(self, case_id: str, slide_number: int) -> ReviewedCase:
         case = self._own(case_id)
-        if place not in case.slides:
+        if slide_number not in case.slides:
             raise InputError("This case has no such slide. Reload the page.")
         return case
 
     @cachedmethod(lambda self: self._zoomed, lock=lambda self: self._zoom_turn)
-    def _zoom(self, case_id: str, place: int) -> ZoomedSlide:
+    def _zoom(self, case_id: str, slide_number: int) -> ZoomedSlide:
         with self._turn:
-            return ZoomedSlide(self._case_with(case_id, place).open_slide(place, self._elsewhere))
+            return ZoomedSlide(
+                self._case_with(case_id, slide_number).open_slide(slide_number, self._elsewhere)
+            )
 
     def publish(self) -> None:
         """A table that is open in Excel must not cost a correction, so this only warns.
