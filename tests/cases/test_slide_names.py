@@ -32,6 +32,11 @@ def read(names, pattern=None, known=(), **roles):
         ("Leeds/P1_A|batch 2/P2_A", None, "P1 bed|P2 bed"),
         ("P1_A1/P1_A1|P1_A2/P1_A2", None, "P1 bed|P1 bed"),
         ("P7/A1_HE|P7/LN|P8/slide_1|P8/slide_2", None, "P7 bed|P7 node|P8 bed|P8 bed"),
+        ("P1/A1/HE|P2/A1/HE|P2/B1/HE", "{case}/*/*", "P1 bed|P2 bed|P2 bed"),
+        ("scans24/P1/A1|scans24/P2/A1", "{case}/*", "P1 bed|P2 bed"),
+        ("P1_A|P1_p53|P1_K67", None, "P1 bed|P1 other|P1 other"),
+        ("P1_A|P1_K|P1_M|P2_S1|P2_S2", BLOCKS, "P1 bed|P1 bed|P1 bed|P2 bed|P2 bed"),
+        ("site A/P1_A1|site B/P1_B1", BLOCKS, "P1 unassigned|P1 unassigned"),
         ("Smith/A1|Jones/A1", None, "Smith bed|Jones bed"),
         ("P1/P1_A1|P1/nodes/A1|P1/TAD/A2", None, "P1 bed|P1 node|P1 unassigned"),
         ("site 1/P9/A1|site 2/P10/A1", None, "P9 bed|P10 bed"),
@@ -56,7 +61,23 @@ def test_a_name_states_its_case_and_role(names, pattern, expected):
 @pytest.mark.parametrize("pattern", [None, BLOCKS, "{case}_*", "{case}_{part}"])
 @pytest.mark.parametrize(
     "word",
-    ["TAD", "TAD_1", "AX1", "CNB", "core", "CAM5.2", "left_A", "R1", "N1", "A1_rescan", "A1_2"],
+    [
+        "TAD",
+        "TAD_1",
+        "AX1",
+        "CNB",
+        "core",
+        "CAM5.2",
+        "left_A",
+        "R1",
+        "N1",
+        "A1_rescan",
+        "A1_2",
+        "T0",
+        "S1",
+        "S100",
+        "D240",
+    ],
 )
 def test_an_unknown_word_is_never_the_bed(word, pattern):
     assert read(f"P1_A1|P1_{word}", pattern) == "P1 bed|P1 unassigned"
@@ -87,6 +108,7 @@ def test_she_can_say_what_a_word_means():
         ("P1-A1|P1-LN|P2-A1", "{case}-{block}"),
         ("BC23_001_A1|BC23_002_A1", BLOCKS),
         ("P1/1|P1/2|P2/1", "{case}/*"),
+        ("siteA/001_A1|siteB/001_B1", BLOCKS),
         ("site1/001_A1|site2/001_B1", BLOCKS),
     ],
 )
@@ -102,6 +124,17 @@ def test_a_pattern_that_fits_in_two_ways_needs_the_ids():
     with pytest.raises(InputError, match="'P1_2' or 'P1'"):
         read("P1_2_HE", BLOCKS)
     assert [read("P1_2_HE", BLOCKS, [case]) for case in ("P1", "P1_2")] == ["P1 bed", "P1_2 bed"]
+
+
+@pytest.mark.parametrize("pattern", [None, "{case}/*"])
+def test_of_two_folders_that_may_be_the_case_she_names_one(pattern):
+    names = "001/part1/A1|002/part1/A2"
+    with pytest.raises(InputError, match="'001' or 'part1'"):
+        read(names, pattern)
+    with pytest.raises(InputError, match="'P1' or 'A1'"):
+        read("P1/A1/HE|P1/B1/HE", pattern)
+    assert read(names, "{case}/*/*", part="bed").split()[0] == "001"
+    assert read("UK1/P1/A1|UK2/P2/A1", "*/{case}/*") == "P1 bed|P2 bed"
 
 
 def test_a_known_id_is_never_cut_or_read_for_a_role():

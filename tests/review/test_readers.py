@@ -248,7 +248,7 @@ def test_agreement_and_exports_take_the_readings_and_the_final_result(proposals,
     assert [cell.value for cell in book["Readings"]["B"]] == ["reader", "Ann", "Bo"]
     assert {cell.value for cell in book["Audit trail"]["E"]} == {"author", "Ann", "Bo", "Cy"}
     (record,) = csv.DictReader(exported("redcap")[0].read_text("utf-8").splitlines())
-    assert (record["rcb_index"], record["final_reader"]) == ("1.4", "Bo")
+    assert (record["seno_rcb_index"], record["seno_final_reader"]) == ("1.4", "Bo")
     synoptic = exported("synoptic")[0].read_text("utf-8")
     assert "Status: adjudicated by Cy" in synoptic
     assert "class: RCB-II" in synoptic

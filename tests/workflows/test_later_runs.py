@@ -73,6 +73,25 @@ def test_a_run_keeps_what_it_does_not_mention(first_run, out, tmp_path):
     assert list(rows(out)) == ["P2"]
 
 
+def test_ids_that_differ_only_in_capitals_are_refused(first_run, out, tmp_path):
+    with pytest.raises(InputError, match="'P1' and 'p1' differ only in capitals"):
+        workflows.run_cohort({"case": ["p1"], "slide": ["a.svs"]}, out)
+    with pytest.raises(InputError, match="'Q1' and 'q1' differ only in capitals"):
+        workflows.run_cohort({"case": ["Q1", "q1"], "slide": ["a.svs", "b.svs"]}, tmp_path / "new")
+    twice = {"case": ["P1", "p1"], "positive_nodes": [1, 2]}
+    with pytest.raises(InputError, match="p1 has two different rows"):
+        workflows.make_manifest(first_run / "first", findings=twice)
+
+
+def test_a_column_of_the_findings_never_describes_a_slide(first_run):
+    findings = {"case": ["P1"], "Block": ["7"], "resolution": ["3"], "role": ["control"]}
+    findings |= {"# pos LN": ["2"], "Size of largest met (mm)": ["4"]}
+    (row,) = workflows.make_manifest(first_run / "first", findings=findings).rows
+    assert (row["block"], row["role"], "resolution" in row) == ("A1", "bed", False)
+    assert (row["findings_Block"], row["findings_role"]) == ("7", "control")
+    assert (row["positive_nodes"], row["largest_metastasis_mm"]) == (2, 4)
+
+
 def test_a_damaged_list_of_cases_is_replaced_only_when_she_asks(first_run, out):
     (out / "run.json").write_text("{")
     with pytest.raises(InputError, match="--drop-missing"):

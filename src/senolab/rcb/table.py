@@ -17,6 +17,7 @@ from senolab.tables.units import count_headers, length_headers, share_headers, s
 from senolab.tables.writer import write_table
 
 RESULT_COLUMNS = ("rcb_index", "rcb_class", "note")
+_NODES = ("nodes", "lymph nodes", "ln", "lns")
 SYNONYMS = {
     "case": (
         *("case id", "case number", "case no", "patient", *PATIENT, "id"),
@@ -30,8 +31,14 @@ SYNONYMS = {
         "percent ca",
     ),
     "in_situ_percent": share_headers("in situ", "cis", "dcis"),
-    "positive_nodes": count_headers("positive nodes", "positive lymph nodes", "nodes positive"),
-    "largest_metastasis_mm": length_headers("largest metastasis", "metastasis", "dmet"),
+    "positive_nodes": count_headers(
+        *(f"{yes} {nodes}" for yes in ("positive", "pos", "involved") for nodes in _NODES),
+        *(f"{nodes} {yes}" for yes in ("positive", "pos", "involved") for nodes in _NODES[:2]),
+    ),
+    "largest_metastasis_mm": length_headers(
+        *("largest metastasis", "metastasis", "dmet", "largest met", "largest nodal metastasis"),
+        *("size of largest metastasis", "size of largest met", "diameter of largest metastasis"),
+    ),
 }
 _LENGTHS = tuple(name for name in HIGHEST if name.endswith("_mm"))
 _SHARES = tuple(name for name in HIGHEST if name.endswith("_percent"))

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from operator import attrgetter
@@ -41,11 +41,24 @@ def with_batch(
         cases[case.name] = _with_findings(with_slides, case)
 
     listed = [case.name for case in batch]
+    _refuse_other_capitals(listed if drop_missing else cases, {case.name for case in earlier.cases})
     if (missing := cases.keys() - listed) and not drop_missing:
         return list(cases.values())
     if missing:
         notify(f"The cases {name_some(sorted(missing))} leave {earlier.folder}.")
     return [cases[name] for name in listed]
+
+
+def _refuse_other_capitals(names: Iterable[str], earlier: Collection[str]) -> None:
+    """One patient would become two, each with a part of the bed. Those stored already stay."""
+    first: dict[str, str] = {}
+    for name in names:
+        twin = first.setdefault(name.casefold(), name)
+        if twin != name and not (twin in earlier and name in earlier):
+            raise InputError(
+                f"The cases {twin!r} and {name!r} differ only in capitals. Write {twin!r} for both "
+                "if they are one patient, and otherwise give the new one another id."
+            )
 
 
 def _with_findings(old: Case, new: Case) -> Case:

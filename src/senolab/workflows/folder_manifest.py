@@ -8,18 +8,30 @@ from pathlib import Path
 
 from senolab.cases.manifest.slide_folder import NamedSlide, list_folder
 from senolab.cases.manifest.slide_roles import taught_words
-from senolab.cases.manifest.table import FINDING_SYNONYMS, note_further_columns, read_findings
+from senolab.cases.manifest.table import (
+    FINDING_SYNONYMS,
+    SYNONYMS,
+    note_further_columns,
+    read_findings,
+)
 from senolab.cases.results.folder import Case
 from senolab.cellularity.patches.image_files import relative_name
 from senolab.errors import InputError, name_some
 from senolab.maps.slide_map import Role
 from senolab.rcb.formula import FINDINGS
 from senolab.store.files import PathLike, check_outputs
+from senolab.tables.headers import header_key
 from senolab.tables.reader import TableSource, read_table
 from senolab.tables.writer import write_table
 
 Row = dict[str, str | float | None]
 _SHOWN = 20
+_OF_A_SLIDE = {
+    header_key(header)
+    for name in {"block", *SYNONYMS} - FINDING_SYNONYMS.keys()
+    for header in (name, *SYNONYMS.get(name, ()))
+}
+"""A case's own `block`, as of its randomisation, must not pass for that of its slides."""
 
 
 @dataclass(frozen=True)
@@ -187,10 +199,13 @@ def _read_findings(
             raise InputError(f"{table.path}: {problems[min(problems)]}")
     note_further_columns(table, next((n for n in FINDINGS if not table.has(n)), "NAME"))
     for index in table.other_columns:
-        values[table.header(index)] = table.text(index, blank_ok=True)
+        header = table.header(index)
+        name = f"findings_{header}" if header_key(header) in _OF_A_SLIDE else header
+        values[name] = table.text(index, blank_ok=True)
     by_case: dict[str, Row] = {}
+    spellings: dict[str, str] = {}
     for row, case in enumerate(table.ids("case")):
         found: Row = {name: column[row] for name, column in values.items()}
-        if by_case.setdefault(case, found) != found:
+        if by_case.setdefault(spellings.setdefault(case.casefold(), case), found) != found:
             raise InputError(f"{table.where(row)}: case {case} has two different rows. Keep one.")
     return by_case

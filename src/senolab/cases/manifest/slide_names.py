@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from senolab.cases.manifest.slide_roles import Reading, TaughtWords, is_no_case, read_role
+from senolab.cases.manifest.slide_roles import Reading, TaughtWords, is_no_case, is_site, read_role
 from senolab.errors import InputError, name_some
 from senolab.maps.slide_map import Role
 
@@ -81,7 +81,17 @@ def read_names(
                 role = Role.UNASSIGNED if reading.block in blocks else role
                 blocks.add(reading.block)
             found[name] = SlideName(case, role, {"block": reading.block} | cut.parts)
+        for name, cut in of_case.items():
+            if found[name].role == Role.BED and _is_out_of_series(cut.reading.block, blocks):
+                found[name] = replace(found[name], role=Role.UNASSIGNED)
     return found
+
+
+def _is_out_of_series(block: str, blocks: Collection[str]) -> bool:
+    """Beside A1 and B1, S1 is likelier a sentinel node than the case's nineteenth part."""
+    early = [other[0] for other in blocks if _EARLY_BLOCK.fullmatch(other) and other[0].isalpha()]
+    is_late = bool(re.fullmatch(r"[M-Z]\d*", block))
+    return is_late and bool(early) and max(early) < "H"
 
 
 def _key(case: str) -> str:
@@ -151,7 +161,7 @@ def _by_plain_form(names: Collection[str]) -> Cuts:
     for of_case in _by_case(cuts).values():
         # A folder that may be a patient, or a site with its own numbering, casts doubt on the id.
         parents = {
-            tuple(folder for folder in cut.around if _has_digit(folder) or not is_no_case(folder))
+            tuple(f for f in cut.around if _has_digit(f) or is_site(f) or not is_no_case(f))
             for cut in of_case.values()
         }
         may_be_case = any(_has_digit(f) and not is_no_case(f) for path in parents for f in path)
@@ -192,11 +202,20 @@ def _by_pattern(
     shape = _Shape(pattern)
     ways = {name: found for name in names if (found := sorted(shape.cuts(name), key=_doubt))}
     with_beds = {_key(best.case) for best, *_ in ways.values() if best.reading.role == Role.BED}
+    nested = {name: _possible_cases(found) for name, found in ways.items()}
+    has_one_root = len({_key(cases[0]) for cases in nested.values() if cases}) < 2
     cuts = {}
     for name, (best, *others) in ways.items():
         longest_first = sorted([best, *others], key=lambda cut: (-cut.depth, -len(cut.case)))
+        inner = nested[name][1:]
         if stated := [cut for cut in longest_first if _key(cut.case) in known]:
             best = stated[0]
+        elif must_be_sure and inner and (not has_one_root or _EARLY_BLOCK.fullmatch(inner[-1])):
+            raise InputError(
+                f"{name} could be of case {nested[name][0]!r} or {inner[-1]!r}. Say which "
+                "folder is the case, with --pattern '{case}/*/*' or '*/{case}/*', or list the "
+                "ids in --findings."
+            )
         elif best.reading.role != Role.BED:
             best = next((cut for cut in longest_first if _key(cut.case) in with_beds), best)
         elif must_be_sure and others and _doubt(others[0])[:-1] == _doubt(best)[:-1]:
@@ -207,6 +226,16 @@ def _by_pattern(
             )
         cuts[name] = best
     return cuts
+
+
+def _possible_cases(ways: list[_Cut]) -> list[str]:
+    """The folders that could each be the patient, from the outermost. `ways` has the best first."""
+    by_depth = {cut.depth: cut.case for cut in reversed(ways)}
+    return [
+        case
+        for case in dict.fromkeys(case for _, case in sorted(by_depth.items()))
+        if _has_digit(case) and not _ends_past_the_id(case)
+    ]
 
 
 def _doubt(cut: _Cut) -> tuple[int, ...]:

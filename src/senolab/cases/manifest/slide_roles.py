@@ -24,8 +24,8 @@ def _whole(words: str) -> re.Pattern[str]:
 # These are matched against a name in lower case, with a space for each separator.
 _ROLE_WORDS = {
     Role.OTHER: _whole(
-        r"ihc|er|pg?r|her ?2|ki ?67|mib ?1|p63|(pan ?)?ck\d*|ae1 ?(ae)?3|e ?cad[a-z]*|cd\d+"
-        r"|pd ?l1|gata ?3|other|label|macro|thumb(nail)?|mask"
+        r"ihc|er|pg?r|her ?2|ki? ?67|mib ?1|p63|(pan ?)?ck\d*|ae1 ?(ae)?3|e ?cad[a-z]*|cd\d+"
+        r"|p(16|40|53)|pd ?l1|gata ?3|other|label|macro|thumb(nail)?|mask"
     ),
     Role.BASELINE: _whole(r"baseline|pre ?(treatment|therapy|nact?)?"),
     Role.NODE: _whole(
@@ -38,9 +38,11 @@ _BIOPSY = _whole(r"(cores?|cnb|biops(y|ies)|bx)\d*")
 """It may be from before therapy or after, so it gives no role by itself."""
 _PLAIN_WORDS = re.compile(r"\b(block|slide|section|scan|breast|bed|tumou?r)s?(?![a-z])")
 _SCANNER_STAMP = _whole(r"[24]0x|\d{4} \d\d \d\d( \d\d){0,3}|[0-9a-f]{8}( [0-9a-f]{4}){3} \w{12}")
-_GROUP = _whole(r"(batch|box|run|site|cent(re|er)|cohort) ?(\d+|[a-z])?")
-_BLOCK = re.compile(r"([a-kmo-qs-z] ?\d{0,3}|\d{1,3}[a-k]?)?")
-"""Not L, R or N, which as often stand for a side or a node."""
+_BATCH = _whole(r"(batch|box|run) ?(\d+|[a-z])?")
+_SITE = _whole(r"(site|cent(re|er)|cohort) ?(\d+|[a-z])?")
+"""Unlike a batch, it may have its own numbering of patients."""
+_BLOCK = re.compile(r"([a-kmo-qs-z] ?(0{0,2}[1-9]\d?)?|\d{1,3}[a-k]?)?")
+"""Not L, R or N, which as often stand for a side or a node; nor a time T0, or a stain S100."""
 
 TaughtWords = Mapping[str, Role]
 
@@ -79,7 +81,7 @@ def read_role(
     """
     text = _spaced(own)
     for around in map(_spaced, differing):
-        text += " " + re.sub(r"\b\d+\b", " ", _GROUP.sub(" ", around))
+        text += " " + re.sub(r"\b\d+\b", " ", _BATCH.sub(" ", around))
     for around in map(_spaced, shared):
         if _ROLE_WORDS[Role.OTHER].search(around):  # a folder HER2 may be a stain or a subtype
             text += "" if _H_AND_E.search(text) else " ?"
@@ -112,10 +114,14 @@ def speaks_of_a_role(text: str) -> bool:
     return any(words.search(_spaced(text)) for words in (*_ROLE_WORDS.values(), _BIOPSY))
 
 
+def is_site(text: str) -> bool:
+    return bool(_SITE.search(_spaced(text)))
+
+
 def is_no_case(text: str) -> bool:
     """As `batch 2`, `nodes` or `H&E`."""
     rest = _spaced(text)
-    for words in (_GROUP, _BIOPSY, *_ROLE_WORDS.values()):
+    for words in (_BATCH, _SITE, _BIOPSY, *_ROLE_WORDS.values()):
         rest = words.sub(" ", rest)
     return not _without_plain_words(rest)
 
