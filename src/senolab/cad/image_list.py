@@ -1,4 +1,4 @@
-"""The list of all images read, which knows of the images and lesions that have no candidate."""
+"""The list of all images read, including the images and lesions that have no candidate."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace

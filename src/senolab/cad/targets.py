@@ -1,4 +1,4 @@
-"""Counts what there is to find, and over how many images, from the truth and not from the hits."""
+"""The targets of a FROC and its number of images, counted from the truth and not from the hits."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -83,7 +83,7 @@ def named_targets(listed: ImageList, level: str) -> set[Target] | None:
 
 
 def _with_sides_of_marks(listed: ImageList, tables: Sequence[Candidates]) -> ImageList:
-    """An image without marks gets a blank, which matters only if it has a lesion."""
+    """Take each image's side from its marks. An image without marks gets a blank."""
     side_of: dict[tuple[str, str], str] = {}
     for table in tables:
         if {"image", "side"} <= table.columns.keys():

@@ -44,7 +44,7 @@ class ReviewedSlide:
         return self._uncorrected[role]
 
     def corrected(self, changes: list[Change]) -> CorrectedSlide:
-        """The same object for as long as the slide's own changes are the same."""
+        """The slide after these changes. It is the same object until its own changes differ."""
         own = {change.id: change for change in changes if self.key in change.slides}
         if self._last is None or self._last.changes.keys() != own.keys():
             self._last = self._after(own) if own else self.uncorrected(self.original.role)

@@ -39,7 +39,7 @@ def read_stored_case(run: Run, case: Case) -> StoredCase:
 
 
 def _without_folders(cause: str, run: Run, entry: SlideEntry) -> str:
-    """A cause reaches exports and readers, and a path may hold a patient's or a user's name."""
+    """Remove folders from a message, since it is exported and they may name a person."""
     results = run.folder / entry.folder
     for path in (Path(entry.path).parent, Path(entry.bed or "").parent, results.absolute().parent):
         if path.parent != path:

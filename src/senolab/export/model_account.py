@@ -21,7 +21,7 @@ _SHIPPED_DATA = {
 
 
 def model_accounts(folder: Path, fingerprints: Collection[str]) -> dict[str, ModelAccount]:
-    """A file speaks for a model only if it has that fingerprint."""
+    """A model file is used only if its fingerprint is the one that the results record."""
     accounts: dict[str, ModelAccount] = {}
     for fingerprint in fingerprints:
         name = shipped_name(fingerprint)

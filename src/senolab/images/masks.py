@@ -44,7 +44,7 @@ def read_mask(path: PathLike, tumour: Sequence[MaskValue] = ()) -> np.ndarray:
 
 
 def refuse_absent_values(paths: Sequence[Path], tumour: Sequence[MaskValue]) -> None:
-    """One mask may lack tumour, but a value that all of them lack is a slip."""
+    """Refuse a value that no mask has, since it was probably mistyped."""
     for value in tumour:
         if not any(read_mask(path, [value]).any() for path in paths):
             raise InputError(
@@ -76,7 +76,11 @@ def _read_values(path: PathLike) -> np.ndarray:
 
 
 def _marked(path: PathLike, pixels: np.ndarray, value: MaskValue) -> np.ndarray:
-    """The pixels of this colour or, where a number is no grey of the mask, of this index."""
+    """The pixels that have this grey or colour.
+
+    If none has it, a number above 0 is taken as an index of the palette, unless that entry is a
+    grey.
+    """
     by_colour = (pixels == np.array(value)).all(axis=2)
     if by_colour.any() or len(value) > 1 or value == (0,):
         return by_colour

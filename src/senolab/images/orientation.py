@@ -7,7 +7,7 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Turn:
-    """First rows and columns change places, and then the picture is mirrored."""
+    """First rows and columns are swapped, and then the picture is mirrored."""
 
     swaps_axes: bool = False
     mirrors_x: bool = False

@@ -53,7 +53,7 @@ def check_mpp(mpp: float, name: object) -> float:
 
 
 def plausible_mpp(path: Path) -> float | None:
-    """The resolution that an image records, if a microscope could have it. 72 dpi is none."""
+    """The µm/px that an image records, or None if no microscope could have it, as with 72 dpi."""
     with _decoding(path):
         if is_tiff(path):
             with open_tiff(path) as file:
@@ -173,7 +173,7 @@ def check_is_colour(pixels: np.ndarray, name: object) -> None:
 
 
 def check_is_bright_field(rgb: np.ndarray, name: object) -> None:
-    """For a picture of three separate channels, which are as often dyes as colours."""
+    """Refuse a dark picture of three separate channels, which is probably fluorescence."""
     if np.median(rgb.max(axis=2)) < _DARKEST_FIELD:
         raise InputError(
             f"{name} has three channels on a dark ground, as fluorescence has. Give the H&E image."

@@ -88,7 +88,7 @@ def train_bag_network(
 def loss_gradients(
     layers: Sequence[np.ndarray], cells: np.ndarray, shares: np.ndarray, cell_shares: np.ndarray
 ) -> list[np.ndarray]:
-    """Of cross-entropy: cell by cell where `cell_shares` is not NaN, else on the bag's mean."""
+    """Gradients of the cross-entropy: by cell where `cell_shares` is known, else by bag."""
     first, first_bias, second, second_bias = layers
     hidden = np.maximum(cells @ first + first_bias, 0)
     guess = expit(hidden @ second + second_bias).reshape(cell_shares.shape)

@@ -100,7 +100,7 @@ def _spacing(data: pydicom.Dataset, keyword: str) -> tuple[float, float] | None:
 
 
 def read_dicom_pixels(path: Path) -> np.ndarray:
-    """On any scale, with dense tissue bright."""
+    """The pixels as a viewer shows them, on any scale, with dense tissue bright."""
     with _decoding(path):
         data = _read(path)
         _check_is_mammogram(path, data)

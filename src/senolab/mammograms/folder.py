@@ -56,7 +56,10 @@ class ImageFolder:
         return self.folder / names[0]
 
     def _is_anothers(self, name: str, image: str, patient: str) -> bool:
-        """It lies in another patient's folder, or one beside hers, that `image` does not name."""
+        """Whether the file is in another patient's folder, or one beside this patient's.
+
+        A folder that `image` itself names does not count.
+        """
         stated = image.replace("\\", "/").split("/")[:-1]
         beside_hers = self._parents_of.get(patient, set())
         return any(

@@ -41,6 +41,6 @@ def read_mammogram(path: PathLike) -> Mammogram:
 
 
 def read_header(path: PathLike) -> dicom.Header:
-    """A resolution in another kind of file is ignored, since it is nearly always a screen's."""
+    """Only DICOM has one. The resolution in any other kind of file is nearly always a screen's."""
     path = check_readable(path)
     return dicom.read_header(path) if dicom.is_dicom_file(path) else dicom.Header()

@@ -1,4 +1,4 @@
-"""One page with each outline on its slide's thumbnail, since a glance catches what no rule does."""
+"""One page with each outline on its slide's thumbnail, to be checked by eye."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -32,7 +32,7 @@ def focus(slide: Slide, x: int, y: int) -> bytes:
 
 
 def layers(grid: ClassGrid, names: list[str]) -> bytes:
-    """Each cell in the pure colour of its largest class. Blends would pass for other classes."""
+    """Each cell has the colour of its largest class. A blend could look like another class."""
     is_on = np.array([layer.name.lower() in names for layer in Layer])
     shares = apart(grid.percent) * is_on[:, None, None]
     colours = np.array([list(bytes.fromhex(CLASS_COLOURS[layer][1:])) for layer in Layer], np.uint8)

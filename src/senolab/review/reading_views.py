@@ -15,7 +15,7 @@ def headline(result: CaseResult) -> Json:
 
 
 def reading(case: ReviewedCase) -> Json:
-    """Only what its reader signed and drew. A blind adjudicator must get nothing of the model's."""
+    """What one reader signed and drew. It holds nothing of the model's, for a blind adjudicator."""
     result = case.result()
     return headline(result) | {
         "sign_off": result.revision,

@@ -1,7 +1,7 @@
-"""Telling which row of an earlier run each slide of a new one is, so that its review stays on it.
+"""Matching a run's slides to those of the earlier run, so that each keeps its review.
 
-A scan is known by its bytes. Where a case has several beds on one scan, their order in the
-manifest says nothing, so each row keeps the number that it was first given.
+A scan is known by its bytes. Where a case has several beds on one scan, their order in the manifest
+says nothing, so each row keeps the number that it was first given.
 """
 
 import hashlib

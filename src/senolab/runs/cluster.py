@@ -51,7 +51,7 @@ class Cluster:
                     yield entry, reply
 
     def _watch_workers(self) -> None:
-        """The first jobs may queue for any time. Lost ones may never be replaced."""
+        """Wait without limit for the first workers, but only `_PATIENCE_S` after all were lost."""
         now = time.monotonic()
         if now - self._counted_at < _COUNT_EVERY_S:
             return
@@ -75,7 +75,7 @@ class Cluster:
 
 
 def _is_given_up(future: "Future[Reply]") -> bool:
-    """Dask blames a slide for each job that ends under it, and drops it after a few."""
+    """Whether Dask dropped the slide because too many workers died while scoring it."""
     from distributed import KilledWorker
 
     return future.status == "error" and isinstance(future.exception(), KilledWorker)
@@ -116,7 +116,7 @@ def connected(scheduler: str) -> Iterator[Cluster]:
 
 
 def _score(setup: Setup, entry: SlideEntry) -> Reply:
-    """Its own child keeps a slide that crashes from taking down one Dask worker after another."""
+    """Score in a child process, so that a slide that crashes cannot kill worker after worker."""
     from distributed import get_worker
 
     if not Path(setup.model_file).exists():

@@ -1,4 +1,4 @@
-"""The one road from slides to a results folder, for a lone slide and for a cohort."""
+"""Scoring slides into a results folder, for a lone slide and for a cohort alike."""
 
 import shutil
 from collections.abc import Iterator
@@ -116,7 +116,7 @@ def _spare_a_folder_of_her_own(run: Run) -> None:
 
 @contextmanager
 def _held(folder: Path) -> Iterator[Path]:
-    """Hold the folder. One that was made for a run that is then refused is not left behind."""
+    """Lock the folder. If it was made for this run and the run is refused, remove it again."""
     is_new = not folder.exists()
     try:
         with sole_use_of(folder):
@@ -171,7 +171,7 @@ def _settle(run: Run, entry: SlideEntry, reply: Reply) -> None:
 def _adopt(
     run: Run, model: Model, publish: bool, beds: BedScorer | None = None
 ) -> list[CaseResult]:
-    """Make this run the folder's own, so that no outdated number stands."""
+    """Save this run's model and cases in the folder and, with `publish`, write its tables again."""
     with updating_results():
         model.save(run.folder / MODEL)
     run.save()

@@ -73,7 +73,7 @@ def fill_folder(
 
 
 def _clear_work(work: Path) -> None:
-    """Only what is ours, since she may have a folder of this name."""
+    """Remove only what senolab wrote, since the user may have a folder of the same name."""
     for name in ("ready", "fields"):
         shutil.rmtree(work / name, ignore_errors=True)
     with suppress(OSError):
@@ -100,7 +100,7 @@ def _was_misread(stored: SlideMap, slide: Slide, bed: Bed) -> bool:
 
 
 def _move_in(ready: Path, folder: Path, stale: list[str]) -> None:
-    """A folder counts as scored once it has its result file, which goes first and comes last."""
+    """The result file marks a slide as scored, so the old one goes first and the new one last."""
     with updating_results():
         for name in stale:
             remove(folder / name)

@@ -47,7 +47,7 @@ def _model(setup: Setup) -> Model:
 
 @cached(LRUCache(1), key=lambda _, entry: entry.folder)
 def _bed(slide: Slide, entry: SlideEntry) -> Bed:
-    """Kept, since a lone slide is scored straight after its check."""
+    """The last bed is cached, since a lone slide is scored straight after its check."""
     return find_bed(slide, entry.bed, entry.bed_class, entry.bed_frame)
 
 
@@ -67,7 +67,7 @@ def _checked(slide: Slide, entry: SlideEntry) -> Reply:
 
 
 def _drawn(slide: Slide, entry: SlideEntry) -> Reply:
-    """A slide whose outline is refused is shown bare."""
+    """Check a slide and draw its outline. A refused outline leaves the picture without one."""
     from senolab.report.outline_check import outline_picture  # matplotlib is slow to import
 
     try:

@@ -115,7 +115,7 @@ class Slide:
 
 
 def _resolution(path: Path, recorded: tuple[float, ...], given: float | None) -> float:
-    """Never guessed from the magnification, which scanners use for scales a factor of two apart."""
+    """The slide's µm/px. It is never guessed from the magnification, which can be off by twice."""
     known = all(side > 0 for side in recorded)
     mean = math.sqrt(math.prod(recorded)) if known else 0
     if given is not None:

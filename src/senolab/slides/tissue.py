@@ -49,7 +49,7 @@ def find_tissue(slide: Slide) -> Tissue:
 
 
 def _on_neutral_glass(rgb: np.ndarray, pixel_mm2: float) -> np.ndarray:
-    """Without the tint of the mountant or the lamp, also where a ring encloses the glass."""
+    """Balance the colours so that the glass is neutral, whatever the mountant's or lamp's tint."""
     is_glass = _even_and_pale(rgb, pixel_mm2) & (rgb[..., 1] < 255)
     if not is_glass.any():
         return rgb
@@ -93,7 +93,7 @@ def _even_surround(rgb: np.ndarray, marks: np.ndarray, pixel_mm2: float) -> np.n
 def _with_fat(
     stained: np.ndarray, marks: np.ndarray, rgb: np.ndarray, pixel_um: float
 ) -> np.ndarray:
-    """Fat is as bright as glass between its membranes, but glass is even and fat is a mesh."""
+    """Add fat to the stained tissue. It is as bright as glass, but has a mesh of membranes."""
     cell_px, green = 2 * round(_FAT_CELL_UM / pixel_um / 2) + 1, rgb[..., 1]
     membranes = ndimage.grey_closing(green, max(3, cell_px)) - green > _MEMBRANE_GREY_LEVELS
     excess = np.where(stained | marks, np.float32(0), membranes - np.float32(_MESH_SHARE))
@@ -104,7 +104,7 @@ def _with_fat(
 
 
 def _filled(solid: np.ndarray, pixel_mm2: float) -> np.ndarray:
-    """With what it encloses, unless that holds a piece of its own, as a pen's ring does."""
+    """Fill holes, except those that hold a separate piece of tissue, as a pen's ring does."""
     filled = ndimage.binary_fill_holes(solid)
     enclosed = filled & ~_parts_meeting(solid, filled & ~ndimage.binary_erosion(filled))
     islands = solid & enclosed & ~_small_parts(solid, _LARGEST_FILLED_MM2 / pixel_mm2)

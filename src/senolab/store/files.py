@@ -146,7 +146,7 @@ def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike 
 
 
 def _is_same_place(first: Path, second: Path) -> bool:
-    """Most disks under macOS take Marks.csv and marks.csv for one file."""
+    """Whether two paths are one file. Most disks under macOS ignore letter case."""
     if str(first).casefold() != str(second).casefold():
         return False
     with suppress(OSError):

@@ -39,7 +39,7 @@ def overwriting() -> AbstractContextManager[None]:
 
 
 def updating_results() -> AbstractContextManager[None]:
-    """A results folder must never show an outdated number, so her files move to `kept`."""
+    """Within this block, a user's file in the way moves to `kept`, so that results stay current."""
     return _following(_Rule.SET_ASIDE)
 
 
@@ -62,7 +62,7 @@ def check_replaceable(path: Path) -> None:
 
 
 def check_free_for_results(path: Path) -> None:
-    """A folder of her own is no results folder yet, and her files must not move."""
+    """Refuse to start a results folder where a user's file is in the way, and would be moved."""
     with updating_results():
         is_taken = _is_users(path)
     if is_taken:
@@ -70,7 +70,7 @@ def check_free_for_results(path: Path) -> None:
 
 
 def make_way(path: Path, draft: Path) -> None:
-    """Let `draft` take the place of `path`. It is recorded first, so a crash disowns nothing."""
+    """Prepare for `draft` to replace `path`. Its hash is recorded first, in case of a crash."""
     entry = _entry(path, draft)
     if not (path.is_file() and _entry(path, path) == entry):
         _clear(path)
@@ -110,7 +110,7 @@ def _is_users(path: Path) -> bool:
 
 
 def _entry(path: Path, content: Path) -> bytes:
-    """A results folder's files have entries of their own, so that no --out can replace one."""
+    """A file's hash for the record. Results are hashed apart, so that no --out can replace one."""
     kind = b"result" if _rule.get() == _Rule.SET_ASIDE else b"output"
     with content.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256")

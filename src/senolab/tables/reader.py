@@ -303,7 +303,7 @@ def _to_table(
 
 
 def _repeated_headers(name: Path, grid: Grid, column: int, count_known: CountKnown) -> list[int]:
-    """Joining two files repeats the header. If it differs, the rows after it would be misread."""
+    """The rows that repeat the header, as in joined files. A different header is refused."""
     keys, texts = [header_key(header) for header in grid.headers], grid.cells[:, column].tolist()
     headers = {header.lower() for header in grid.headers} - {""}
     repeats = []

@@ -94,7 +94,7 @@ def to_grid(path: Path, rows: Iterator[Row], header: Header, separator: str | No
 
 
 def _title(path: Path, row: Row, header: Header) -> str:
-    """Sorting a sheet with its header leaves data above it, which must not pass for a title."""
+    """A row above the header, as a title. One that holds data, as after sorting, is refused."""
     number, cells = row[0], [cell.strip(PADDING) for cell in row[1] if cell.strip(PADDING)]
     if len(cells) > max(1, header.filled / 2):
         if any(map(_NUMBER_OR_FILE.fullmatch, cells)):

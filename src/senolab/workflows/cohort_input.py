@@ -89,5 +89,5 @@ class CohortInput:
 
 
 def _was_in_a_table(case: Case) -> bool:
-    """Then a person has stated its id, and need not give that table again."""
+    """Whether an earlier table named the case, so that its id is known without that table."""
     return bool(case.findings) or any(cell for h, cell in case.columns.items() if h != "block")

@@ -7,7 +7,7 @@ from senolab.rcb.ratings import Rating, burden_of
 
 
 def reader_rating(result: CaseResult) -> Rating:
-    """Readers who share the manifest's finding do not thereby agree on it."""
+    """Findings from the manifest are marked as borrowed, so they do not count as agreement."""
     if result.not_evaluable:
         return Rating()
     bed, burden = result.outcome.bed, result.outcome.burden

@@ -29,7 +29,7 @@ class Mistake:
 
 
 def worst_false_marks(scored: Candidates, count: int) -> list[Mistake]:
-    """The highest of each image, since one fault often draws a cluster of marks."""
+    """The highest false mark of each image, since one artefact often draws a cluster of marks."""
     if missing := [name for name in ("image", "x", "y") if name not in scored.columns]:
         raise InputError(
             f"Pictures need each mark's {' and '.join(missing)}, which {scored.source} lacks. Add "
@@ -56,7 +56,7 @@ def read_matched_lesions(source: TableSource) -> Regions:
 
 
 def missed_lesions(scored: Candidates, lesions: TableSource, false_marks: int) -> list[Mistake]:
-    """Those that no threshold finds within so many false marks, the most clearly missed first."""
+    """The lesions that are not found within so many false marks, the lowest score first."""
     found = read_matched_lesions(lesions)
     if "lesion" not in scored.columns:
         raise InputError(

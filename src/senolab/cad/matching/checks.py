@@ -1,4 +1,4 @@
-"""Signs that detections and lesions do not share one frame, each named by its cause."""
+"""Checks that detections and lesions use the same coordinates, with the likely cause if not."""
 
 import math
 from collections.abc import Iterator

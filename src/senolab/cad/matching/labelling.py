@@ -235,7 +235,7 @@ def _with_lesions(listed: ImageList, lesions: Regions, ids: np.ndarray) -> Image
 
 
 def _as_candidates(marks: Regions, labels: dict[str, np.ndarray], listed: ImageList) -> Candidates:
-    """No column tells how well a mark fits its lesion: a ranker would take it as a feature."""
+    """Leave out how well a mark fits its lesion, which a ranker would take as a feature."""
     rows = marks.columns["image"]
     known = {name: column[rows] for name, column in listed.identities().items()}
     table: Columns = [*known.items(), *marks.geometry(), *labels.items()]

@@ -83,7 +83,7 @@ def read_region_table(
 
 
 def _geometry_columns(table: Table) -> tuple[list[str], list[str]]:
-    """The columns of the centre or the low corner, and those of the size or the high corner."""
+    """The position's columns (centre or low corner), and the size's (or the high corner's)."""
     if table.has("x0") and table.has("y0"):
         axes = "xyz" if table.has("z0") else "xy"
         sizes = [_SIZES[a] if table.has("width") and not table.has("x1") else f"{a}1" for a in axes]

@@ -120,7 +120,7 @@ def _deal(parts: Iterator[Candidates], count: int, model: Model, passed: Path, o
 
 
 def _in_order(others: Columns, headers: list[str], source: str) -> Iterator[list[object]]:
-    """A column of remarks that is blank in one part passes for numbers there, and so moves."""
+    """Put a part's columns in the order of `headers`. A text column moves where it is all blank."""
     if sorted(header for header, _ in others) != sorted(headers):
         raise InputError(f"{source} has a column without a header. Give it one, or remove it.")
     waiting = {header: [c for h, c in others if h == header] for header in headers}

@@ -69,7 +69,7 @@ def with_patient_id(candidates: Candidates) -> Candidates:
 
 
 def _ordered(places: np.ndarray, cancer: np.ndarray) -> bool:
-    """Kolmogorov–Smirnov, since the cancers may lie at either end or in a block between."""
+    """Whether the order predicts cancer. Kolmogorov–Smirnov also finds a block in the middle."""
     if cancer.all() or not cancer.any():
         return False
     test = ks_2samp(places[cancer], places[~cancer], method="asymp")
@@ -88,7 +88,7 @@ def _patient_means(column: np.ndarray, patient: np.ndarray) -> np.ndarray:
 
 
 def _reveals(values: np.ndarray, positive: np.ndarray) -> bool:
-    """By its values, or by where they are missing."""
+    """Whether a column predicts the label, by its values or by where they are missing."""
     gaps = np.isnan(values)
     return _separates(values[~gaps], positive[~gaps]) or (gaps.any() and _separates(gaps, positive))
 

@@ -181,7 +181,7 @@ def _if_complete(table: Table, name: str) -> dict[str, np.ndarray]:
 
 
 def _refuse_mixed_units(table: Table) -> None:
-    """Distances in an image are taken between these columns as they stand."""
+    """Refuse positions in several units, since distances are taken without converting them."""
     headers = [table.header(name) for name in ("x", "y", *NIPPLE) if table.has(name)]
     if len({unit for header in headers for unit in units_in(header)}) > 1:
         raise InputError(
@@ -264,7 +264,7 @@ def _with_images(
 
 
 def _with_own_list(candidates: Candidates, file: Path) -> Candidates:
-    """Against the whole list, one fold's marks would miss the lesions of all other folds."""
+    """Use the image list that the marks name, unless they are only some of its patients."""
     if not file.is_file():
         return replace(candidates, why_unlisted=f"names the image list {file}, which is not there")
     listed = read_image_list(file)

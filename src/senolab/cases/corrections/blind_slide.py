@@ -1,4 +1,4 @@
-"""A slide as a blind reader has it. It holds nothing of the model's, so nothing can slip out."""
+"""A slide for a blind reader. It holds none of the model's results, so none can be shown to her."""
 
 import math
 from dataclasses import dataclass
@@ -19,8 +19,9 @@ _NO_MODEL = ModelFacts("", "", math.inf, None, Uncertainty(0, 0, 0))
 
 
 def without_model(scored: SlideMap) -> SlideMap:
-    """The scan, its role and any outline that a person gave. Fields are named, not copied, so
-    that whatever a map gains later stays out.
+    """Keep only the scan, its role and any outline that a person gave.
+
+    The attributes to keep are listed, so that one added to `SlideMap` later is left out.
     """
     return SlideMap(
         slide=scored.slide,

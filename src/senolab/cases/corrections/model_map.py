@@ -23,9 +23,9 @@ _FOCI_KEPT = 10_000
 
 
 class Survey:
-    """`map` is the stored one where the role is the run's. `extra` gives the fields scored since.
+    """A slide's map and foci in one role. `extra` gives the fields that were scored in review.
 
-    Each answer depends on its arguments alone. Earlier ones are kept only to save time.
+    Its caches only save time: each method's result depends on its arguments alone.
     """
 
     def __init__(self, stored: SlideMap, role: Role, extra: Callable[[], list[np.ndarray]]) -> None:
@@ -88,7 +88,7 @@ class Survey:
         return shapely.STRtree([focus.hull for focus in self.foci])
 
     def foci_under(self, painting: Painting) -> list[Focus]:
-        """The model's, and then those that she set. One that is gone stays, with no area."""
+        """The model's foci after painting, and then the drawn ones. A removed focus has no area."""
         calls, mpp = painting.calls, self.map.slide.mpp
         gone = painting.emptied
         areas, foci = np.array([*(call.area for call in calls), *gone], object), list(self.foci)
@@ -107,7 +107,7 @@ class Survey:
         return foci
 
     def could_count(self, focus: Focus, painting: Painting) -> bool:
-        """Whether any of it is left for a call to confirm."""
+        """Whether any of the focus is left after cuts, exclusions and regions at 0%."""
         if focus.area_mm2 or focus.drew:
             return True
         found = next(one for one in self.foci if one.centre_px == focus.centre_px)
@@ -121,7 +121,7 @@ class Survey:
         return self._drawn[region, cut]
 
     def proposal(self, foci: list[Focus]) -> Proposal | None:
-        """The stored one stands until the foci move it, whichever version proposed it."""
+        """The bed proposed for these foci. The stored one is kept unless painting moves it."""
         left = [focus for focus in foci if focus.area_mm2]
         proposal = propose_bed(left, self._pieces, self.map.slide.mpp)
         return self.map.proposal if proposal == self._unpainted_proposal else proposal

@@ -25,7 +25,7 @@ _ROUNDING_PX = 0.2
 
 
 def drawn_outlines(action: OnSlide, slide: CorrectedSlide) -> list[Outline]:
-    """A field stands for its part in the bed, since that is what its number describes."""
+    """The outlines of a drawing. A field is cut to the bed, as its shown cellularity is."""
     try:
         area = action.area(slide.original.field_px)
         was = even_odd(action.was) if isinstance(action, DrawBed) and action.was else None
@@ -50,7 +50,7 @@ def drawn_outlines(action: OnSlide, slide: CorrectedSlide) -> list[Outline]:
 
 
 def _reshaped(key: str, slide: CorrectedSlide, was: Area, now: Area) -> list[Outline]:
-    """What a moved corner gained and lost is applied to the bed as it stands, with its cuts."""
+    """Apply a dragged corner as the area gained and the area lost, so that earlier cuts stay."""
     gained = areal(now - was).buffer(_ROUNDING_PX, join_style="mitre") & now
     lost = areal(was - now).buffer(_ROUNDING_PX, join_style="mitre") - now
     uncut = areal(areal(slide.uncut_bed - lost) | areal(gained))
@@ -59,7 +59,7 @@ def _reshaped(key: str, slide: CorrectedSlide, was: Area, now: Area) -> list[Out
 
 
 def _in_situ_percent(slide: CorrectedSlide, area: Area, percent: float) -> float:
-    """A percent has the classes of the carcinoma beneath it, and is invasive away from any."""
+    """The in situ share of the carcinoma under the area. Away from carcinoma it is 0."""
     fields, side = (
         slide.original.scored.fields if slide.original.tissue else slide.fields,
         slide.original.field_px,
@@ -102,7 +102,7 @@ def called_outlines(
 
 
 def _check_that_it_would_count(group: list[Focus], slide: CorrectedSlide) -> None:
-    """A call gives a class, and cannot bring back an amount that she has taken away."""
+    """Refuse to confirm a focus that was cut, excluded or set to 0%."""
     if slide.role == Role.BED and slide.overall_percent == 0:
         raise InputError("This slide's overall cellularity is set to 0%. Clear that first.")
     if not any(slide.survey.could_count(focus, slide.painting) for focus in group):

@@ -23,7 +23,7 @@ _SAME_WITHIN = 0.005
 
 @dataclass
 class _Earlier:
-    """The tables as an earlier version left them, by case and reader, and its last change."""
+    """The numbers in an earlier version's tables, by case and reader, and its last change's id."""
 
     last_change: int
     readings: dict[str, dict[str, dict[str, float]]]
@@ -58,7 +58,7 @@ def _numbers(row: dict[str, str]) -> Iterator[tuple[str, float]]:
 
 
 def what_moved(folder: Path, result: CaseResult) -> str:
-    """It is said until she works on the case again."""
+    """A note on the numbers that an upgrade moved. It shows until the case is changed again."""
     worked = [change.id for change in result.changes if not isinstance(change.action, Undo)]
     earlier = _earlier(folder) if worked and not result.sign_off else None
     if earlier is None or worked[-1] > earlier.last_change:

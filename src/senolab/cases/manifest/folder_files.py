@@ -92,7 +92,7 @@ def sort_files(folder: Path) -> FolderFiles:
 
 
 def _walk(folder: Path, found: FolderFiles) -> list[Path]:
-    """Not hidden files, or the parts that a slide keeps in a folder of its own."""
+    """List the files, except hidden ones and those in a MIRAX or Zarr slide's own folder."""
     files: list[Path] = []
     seen: set[Path] = set()
     our_folders: set[Path] = set()
@@ -128,7 +128,7 @@ def _refuse_unreadable(error: OSError) -> None:
 
 
 def _head(path: Path) -> bytes:
-    """Blank if it cannot be read: whatever then opens the file names the cause."""
+    """The start of a file. It is empty if the file cannot be read, which is reported later."""
     try:
         with path.open("rb") as file:
             return file.read(65_536) if path.is_file() else b""

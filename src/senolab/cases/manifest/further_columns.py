@@ -1,4 +1,4 @@
-"""A table's further columns may name a patient, so she says which of them may leave the folder."""
+"""Which of a manifest's further columns may be exported, since they could identify a patient."""
 
 from collections.abc import Iterable, Sequence
 

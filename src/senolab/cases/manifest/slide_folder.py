@@ -21,7 +21,7 @@ class NamedSlide:
 
 @dataclass(frozen=True)
 class FolderListing:
-    """`unplaced` says why each other slide or outline is not used, and `passed_over` any file."""
+    """`unplaced` and `passed_over` give the reason why each other file is not used."""
 
     slides: list[NamedSlide]
     unplaced: dict[Path, str]
@@ -76,7 +76,7 @@ def _preference(path: Path) -> int:
 def _paired(
     folder: Path, slides: Collection[str], outlines: list[Path], ours: set[Path]
 ) -> dict[str, Path]:
-    """A slide's outline has its name. It may lie elsewhere if no other slide has that name."""
+    """Find each slide's outline by name: beside it, or anywhere if no other slide has that name."""
     beside = {
         without_suffixes(path.relative_to(folder).as_posix()).lower(): path
         for path in reversed(outlines)

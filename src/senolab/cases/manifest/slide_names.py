@@ -45,7 +45,7 @@ class _Cut:
 
     @property
     def shows_a_block_or_role(self) -> bool:
-        """Evidence that the case's id does end where the name was cut."""
+        """Whether a block or a role follows the id, which shows that the cut is right."""
         is_role = self.reading.role in (Role.NODE, Role.BASELINE)
         return is_role or bool(_EARLY_BLOCK.fullmatch(self.reading.block))
 
@@ -110,7 +110,7 @@ def _by_case(cuts: Cuts) -> dict[str, Cuts]:
 
 
 def _cut_at(path: list[str], depth: int, case: str) -> _Cut:
-    """The case is at the start of this part of the path, and may be repeated in others."""
+    """Cut a path whose part at `depth` starts with the case's id. Other parts may repeat the id."""
     start = re.compile(rf"^{re.escape(case)}($|{_SEPARATOR.pattern})", re.IGNORECASE)
     depth = min(number for number, part in enumerate(path) if number == depth or start.match(part))
     own = dict.fromkeys(start.sub("", part) for part in path[depth:])
@@ -172,7 +172,7 @@ def _by_plain_form(names: Collection[str]) -> Cuts:
 
 
 def _pattern_wanted(names: Collection[str]) -> str:
-    """Failing evidence of blocks, the suggestion is one that cannot join two patients."""
+    """The message that asks for --pattern. It suggests `{case}` unless the names show blocks."""
     for pattern in (*_SUGGESTED, "{case}"):
         cuts = _by_pattern(names, pattern, {}, must_be_sure=False)
         cases = _by_case(cuts).values()
@@ -239,7 +239,7 @@ def _possible_cases(ways: list[_Cut]) -> list[str]:
 
 
 def _doubt(cut: _Cut) -> tuple[int, ...]:
-    """Sorts the ways to cut one name. A wrong one leaves the slide unassigned."""
+    """A sort key for the ways to cut one name, the likeliest first."""
     return (
         is_no_case(cut.case),
         not _has_digit(_SEPARATOR.split(cut.case)[-1]),
@@ -251,7 +251,7 @@ def _doubt(cut: _Cut) -> tuple[int, ...]:
 
 
 def _ends_past_the_id(case: str) -> bool:
-    """As `P1_A1`, `P1_SLN1` or `batch 2`."""
+    """Whether the id ends in a block or a role, or is none: `P1_A1`, `P1_SLN1`, `batch 2`."""
     *first, last = _SEPARATOR.split(case)
     is_block = bool(_EARLY_BLOCK.fullmatch(last)) and _has_digit("".join(first))
     return is_block or is_no_case(last) or is_no_case(case)

@@ -59,7 +59,7 @@ def role_named(text: str) -> Role | None:
 
 
 def taught_words(roles: Mapping[str, str] | None) -> TaughtWords:
-    """The `--role` option."""
+    """Read the `--role` option: the user's own words for roles."""
     taught = {}
     for word, name in (roles or {}).items():
         if not _spaced(word) or (role := role_named(name)) is None:
@@ -119,7 +119,7 @@ def is_site(text: str) -> bool:
 
 
 def is_no_case(text: str) -> bool:
-    """As `batch 2`, `nodes` or `H&E`."""
+    """Whether the text cannot be a case's id, as `batch 2`, `nodes` or `H&E`."""
     rest = _spaced(text)
     for words in (_BATCH, _SITE, _BIOPSY, *_ROLE_WORDS.values()):
         rest = words.sub(" ", rest)

@@ -11,12 +11,12 @@ from senolab.maps.pooling import BedEstimate
 
 
 def identity(scan: str, earlier_scans: list[str], field_px: int) -> Identity:
-    """It stored none, and numbered a scan's rows in their order."""
+    """Format 1 stored no identity. It numbered the rows of one scan in their order."""
     return Identity(scan, earlier_scans.count(scan), old_field_px=field_px)
 
 
 def as_format_2(changes: list[Change], field_px: int | None) -> list[Change]:
-    """Its fields did not name their grid, and its beds lay beneath every region."""
+    """Give each corrected field its grid, and move bed edits before regions, as format 1 did."""
 
     def on_grid(change: Change) -> Change:
         action = change.action
@@ -31,10 +31,10 @@ def as_format_2(changes: list[Change], field_px: int | None) -> list[Change]:
 
 
 def has_manifest_changed(change: Change, basis: str) -> bool:
-    """It kept no record of the manifest, only of whether anything has changed."""
+    """Format 1 stored no copy of the manifest's values, so any changed input counts."""
     return change.basis != basis
 
 
 def signed_outcome(sign_off: SignOff, bed: BedEstimate, findings: Findings) -> Outcome:
-    """It stored no numbers. What it signed does not depend on today's rule for detection."""
+    """Format 1 stored no numbers, so they are computed again under the sign-off's verdict."""
     return confirmed_clear(findings) if sign_off.no_tumour else outcome_of(bed, findings)

@@ -13,7 +13,7 @@ from senolab.slides.geometry.shapes import Area, areal
 def strokes_of(
     changes: list[Change], model: SlideMap, painted: Callable[[list[Stroke]], CorrectedSlide]
 ) -> list[Stroke]:
-    """Its calls lay beneath its regions, which were invasive and never widened a proposed bed."""
+    """Format 2 applied calls before regions. A region was invasive, and widened no proposed bed."""
     field_px, glass = model.field_px, model.slide.area
     calls: list[Stroke] = []
     others: list[Stroke] = []

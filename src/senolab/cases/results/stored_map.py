@@ -25,7 +25,7 @@ FIELDS, FURTHER_COLUMNS = "fields.npy", "fields-further.npy"
 
 @dataclass(frozen=True)
 class Provenance:
-    """The keys of `result.json` that are read back. `inputs_key` stands for all that went in."""
+    """The keys of `result.json` that are read back. `inputs_key` is a hash of all its inputs."""
 
     format: int
     senolab: str

@@ -20,7 +20,7 @@ _GREY_MODES = ("1", "L", "I", "F")
 
 @dataclass(frozen=True, eq=False)
 class Patch:
-    """A file, or `pixels` under a name that says their place among the images."""
+    """An image file, or `pixels` that were given directly and are named by their position."""
 
     name: Path
     pixels: Pixels | None = None

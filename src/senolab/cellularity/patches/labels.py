@@ -197,7 +197,7 @@ def patients_of(table: Table, lookup: Table | None, slides_ok: bool = True) -> n
 
 
 def _refuse_split_patients(table: Table, lookup: Table, owners: np.ndarray) -> None:
-    """The lookup may join the table's own ids, as the cases of one patient, but not part one."""
+    """Refuse a lookup that gives two patients for one id in the table's patient column."""
     listed = identifiers(table, "patient", blank_ok=True)
     owner_of: dict[str, str] = {}
     for row, own_id in enumerate([] if listed is None else listed.tolist()):

@@ -110,7 +110,7 @@ def _adapter(model: Model, patches: PatchSet, answers: list[Answer], seed: int) 
 
 
 def fit_curve(guesses: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
-    """A scale and a power. Unlike a straight line it keeps 0 at 0, where RCB is decided."""
+    """Fit a scale and a power. Unlike a straight line they keep 0% at 0%, which decides RCB-0."""
     from scipy.optimize import least_squares
 
     def errors(logs: np.ndarray) -> np.ndarray:

@@ -27,7 +27,7 @@ DrawMaps = Callable[[int, np.random.Generator], np.ndarray]
 def fine_tune(
     trunk: Trunk, draw: DrawMaps, patches: np.ndarray, targets: np.ndarray, seed: int
 ) -> Arrays:
-    """Teach a top these patches' targets, from 0 to 1, and return its averaged weights."""
+    """Train the top layers on these patches' targets, from 0 to 1; return averaged weights."""
     torch.set_num_threads(thread_count())
     rng, top = np.random.default_rng(seed), trunk.new_top()
     sample = [draw(patch, rng) for patch in rng.permutation(patches)[:_CENTRED_ON]]
@@ -52,7 +52,7 @@ def fine_tune(
 
 @torch.no_grad()
 def _start_at_mean(top: Top, sample: list[np.ndarray], mean_target: float) -> None:
-    """The top first answers the mean for every image, so that no step is spent on finding it."""
+    """Make the untrained layers answer the mean target, so that no step is spent on finding it."""
     pooled = [top.pooled(maps) for _, maps in _by_size(sample, top.centre.device)]
     top.centre.copy_(torch.cat(pooled).mean(0))
     top.output.weight.zero_()

@@ -35,7 +35,7 @@ def open_encoder(recipe: Recipe, runtime: Runtime) -> Encoder:
 
 
 def _calibration_images(recipe: Recipe) -> Iterator[np.ndarray]:
-    """Drawn, so that the int8 scales owe nothing to any patient and cannot leak across folds."""
+    """Generated images to set the int8 scales on, so that no patient can leak across folds."""
     shares = enumerate((0, 20, 50, 80, 100, 40))
     images = [draw_phantom(percent, k, patient=k, size_px=192).rgb for k, percent in shares]
     for rgb in images + [draw_tumour_free(kind, 0, 192) for kind in TUMOUR_FREE_KINDS[2:]]:
@@ -57,7 +57,7 @@ def altered(rgb: np.ndarray, recipe: Recipe, copy: int, seed: list[int]) -> np.n
 
 
 def cached_features(encoder: Encoder, rgb: np.ndarray) -> np.ndarray:
-    """The key is what the network sees, so no change upstream can leave an entry stale."""
+    """The cache's key is the network's input, so no change before it can leave an entry stale."""
     return cached(content_key(rgb, encoder.identity), lambda: encoder.encode([rgb])[0])
 
 

@@ -19,7 +19,7 @@ from senolab.progress import track
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A method, and for each patch the answer of a like one that did not learn from it."""
+    """A fitted method, and each patch's prediction from the fold that left it out."""
 
     method: Method
     held_out_percent: np.ndarray

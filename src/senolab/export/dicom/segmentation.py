@@ -25,7 +25,7 @@ _CLASSES = {
 
 
 def segmentation(found: SlideFindings, source: SourceImage, uid: str) -> hd.seg.Segmentation:
-    """A segment a class. A pixel is a cell of the map, and holds the percent that it fills."""
+    """One segment for each class. A pixel is a cell of the map, with that class's percent."""
     kinds = _CLASSES if has_classes(found.slide.fields) else {Layer.INVASIVE: _TUMOUR}
     percent, cell_px = _reviewed_map(found, list(kinds))
     original, measures = found.slide.original, source.measures

@@ -12,7 +12,7 @@ MAKER, UTF_8 = "senolab", "ISO_IR 192"
 
 
 def own_code(value: str, meaning: str) -> Code:
-    """For what DICOM has no code for. A scheme that starts with 99 is private."""
+    """A code for a concept that DICOM lacks. A scheme that starts with 99 is private."""
     return Code(value, "99SENOLAB", meaning)
 
 
@@ -21,7 +21,7 @@ def uid_of(*parts: object) -> str:
 
 
 def result_uid(found: SlideFindings, source_uid: str) -> str:
-    """The same for the same result, so that an archive keeps one copy, and new after any change."""
+    """A UID that changes only with the result, so that an archive keeps one copy of each."""
     result = found.result
     changes = [(change.id, change.time, change.detail) for change in result.changes]
     digest = found.slide.original.digest

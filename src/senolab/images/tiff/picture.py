@@ -22,7 +22,7 @@ _FULL_BITS = (8, 16)
 
 
 class TiffPicture:
-    """Make it while the file is open. Of a stack of pictures, it is the first."""
+    """One picture of a TIFF, or the first of a stack. Create it while the file is open."""
 
     def __init__(self, path: Path, series: TiffPageSeries, order: list[int] | None = None) -> None:
         """`order` gives a pyramid's level the order of channels that its base has."""

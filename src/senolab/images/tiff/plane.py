@@ -24,7 +24,7 @@ _LOST = bytes(64)
 
 
 def is_cut_short(jpeg: bytes) -> bool:
-    """Decoders fill in such a JPEG, and say nothing."""
+    """Whether a JPEG ends in zeros. Decoders would fill in the rest without a warning."""
     return jpeg.endswith(_LOST) and _END_OF_JPEG not in jpeg
 
 

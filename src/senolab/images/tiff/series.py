@@ -132,7 +132,7 @@ def _spelled_size(series: TiffPageSeries) -> str:
 
 
 def _is_a_scan(series: TiffPageSeries, main: TiffPageSeries) -> bool:
-    """OME records each image's own resolution. Other TIFFs may repeat it in a smaller copy."""
+    """Whether a series is another scan. Outside OME, a smaller copy may repeat the resolution."""
     mpp, small, large = recorded_mpp(main), series.keyframe, main.keyframe
     is_as_fine = math.isclose(recorded_mpp(series)[0], mpp[0], rel_tol=0.3)
     share = max(small.imagewidth / large.imagewidth, small.imagelength / large.imagelength)

@@ -130,7 +130,7 @@ class Choice:
         return f"{_BY_NUMBER}{self._numbers[outline]}"
 
     def _united(self, chosen: list[Outline]) -> Area:
-        """A subgroup within its group adds nothing, so it must not reorder the vertices."""
+        """A subgroup that lies within its group is skipped, to keep the vertices' order."""
         wanted = set(map(_key, self._wanted or [EVERY_CLASS]))
         area = united([outline.area for outline in chosen if self._labels(outline) & wanted])
         more = [o for o in chosen if not self._labels(o) & wanted and not area.covers(o.area)]

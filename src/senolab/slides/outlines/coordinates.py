@@ -104,7 +104,7 @@ def _is_near(one: float, other: float, within: float = _SAME_MPP) -> bool:
 
 
 def _factor_by_mpp(mpp: float | None, slide: Slide) -> float | None:
-    """A viewer copies the slide's own record, even a wrong one that the user has overridden."""
+    """The scale from outline to slide. A viewer copies even a wrong record, so that gives 1."""
     lowest, highest = _PLAUSIBLE_COPY_MPP
     if mpp is None or not lowest <= mpp <= highest:
         return None

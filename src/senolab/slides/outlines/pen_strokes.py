@@ -48,7 +48,7 @@ def _is_loop(points: np.ndarray) -> bool:
 
 
 def _is_open(points: np.ndarray) -> bool:
-    """False for a list of corners too, whose last edge is left out but is like the others."""
+    """Whether the gap between a stroke's ends is too long to be a polygon's missing last edge."""
     steps = _steps(points)
     return len(points) == 2 or _gap(points) > max(2 * steps.max(), _NOTABLE_GAP_SHARE * steps.sum())
 
@@ -92,7 +92,7 @@ def _chains(loose: dict[int, np.ndarray], partners: dict[int, int]) -> Iterator[
 
 
 def _joined(members: list[Outline], strokes: list[np.ndarray], is_ring: bool) -> Outline | None:
-    """None where the strokes are better taken each by itself."""
+    """Join the strokes into one outline, or return None if they are better taken separately."""
     points = np.concatenate(strokes)
     is_ring = is_ring or _is_loop(points)
     are_lines = all(member.area.is_empty for member in members)

@@ -100,7 +100,7 @@ def _excess_px(base_px: tuple[int, int], level: Level, downsample: float) -> np.
 
 
 def _sketch(read: ReadLevel, index: int, base_px: tuple[int, int], downsample: float) -> np.ndarray:
-    """The whole slide in a few pixels, as a level shows it if it has this scale."""
+    """A thumbnail of the whole slide, read from one level as if it had this downsample."""
     width, height = (max(1, int(side / downsample)) for side in base_px)
     bands = []
     for top in range(0, height, _BLOCK_PX):

@@ -64,7 +64,7 @@ class TiffSlide(Source):
         return self._read_level(self._indices[-1], left, top, (width, height))
 
     def _find_bits(self) -> int:
-        """One depth for the whole slide, or a dark field would be brightened by itself."""
+        """Find one bit depth for the whole slide. By field, a dark field would be brightened."""
         base, brightest = self._pictures[0], 0
         width, height = base.size_px
         for top in _window_starts(height):

@@ -17,8 +17,11 @@ PASSED_SHARES = (0, 0.1, 0.3, 1)
 
 @dataclass(frozen=True, eq=False)
 class Adapted:
-    """Candidates that `first` scores `above` join its training rows as positives; `below`, as
-    negatives."""
+    """An SVM that is trained again for each batch, on its training rows and the batch's surest.
+
+    A candidate that `first` scores over `above` joins as a positive, and under `below` as a
+    negative.
+    """
 
     first: BalancedSVM
     features: np.ndarray

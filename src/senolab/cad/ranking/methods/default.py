@@ -1,4 +1,4 @@
-"""`default`: a score for each candidate's appearance, revised by her other candidates' scores."""
+"""`default`: a score for each candidate's appearance, revised by the patient's other candidates."""
 
 import itertools
 from dataclasses import dataclass
