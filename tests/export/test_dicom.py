@@ -38,7 +38,7 @@ def test_an_independent_validator_finds_no_error(exported, number, kind):
 
 def test_the_map_lies_on_the_tumour_that_the_slide_shows(exported, trial):
     seg = hd.seg.segread(exported.files[0])
-    assert (seg.PatientName, seg.ContentLabel) == ("Müller^Zoë", "SIGNED")
+    assert (seg.PatientName, seg.ContentLabel) == ("", "SIGNED")
     fine = pydicom.dcmread(trial.parent / "fine.dcm", stop_before_pixels=True)
     assert [uids[2] for uids in seg.get_source_image_uids()] == [fine.SOPInstanceUID]
     origin = seg.TotalPixelMatrixOriginSequence[0]
@@ -55,6 +55,30 @@ def test_the_map_lies_on_the_tumour_that_the_slide_shows(exported, trial):
     assert np.array_equal(invasive, expected)
     assert not in_situ.any()
     assert benign[96:112, 144:176].sum() == benign.sum() == 80 * 16 * 32
+
+
+def test_the_patient_leaves_only_when_she_asks(trial, tmp_path, monkeypatch, senolab):
+    def identified(*arguments, read=pydicom.dcmread, **options):
+        header = read(*arguments, **options)
+        header.update(dict.fromkeys(("PatientID", "AccessionNumber", "InstitutionName"), "Quill"))
+        header.update(dict.fromkeys(("PatientAddress", "ContainerIdentifier"), "Quill"))
+        return header
+
+    monkeypatch.setattr(pydicom, "dcmread", identified)
+    senolab("export", trial, "--format", "dicom", "--out", tmp_path / "plain")
+    senolab("export", trial, "--format", "dicom", "--out", tmp_path / "named", "--with-patient")
+    monkeypatch.undo()
+    for ending in ("seg", "sr"):
+        (plain,), (named,) = (tmp_path.glob(f"{n}/*-{ending}.dcm") for n in ("plain", "named"))
+        assert [word for word in ("Quill", "Müller") if word.encode() in plain.read_bytes()] == []
+        plain, named = pydicom.dcmread(plain), pydicom.dcmread(named)
+        assert (plain.PatientID, named.PatientID, named.PatientName) == (
+            "007",
+            "Quill",
+            "Müller^Zoë",
+        )
+        assert plain.StudyInstanceUID == named.StudyInstanceUID
+        assert plain.SOPInstanceUID != named.SOPInstanceUID
 
 
 def test_the_report_holds_the_bed_and_the_signed_numbers(exported, trial):

@@ -42,8 +42,13 @@ def test_a_terminated_export_leaves_nothing(trial, tmp_path, senolab, monkeypatc
     assert not list(tmp_path.iterdir())
 
 
-def test_what_a_killed_export_left_is_cleared_by_the_next(trial, tmp_path, senolab):
-    (drafts := tmp_path / ".drafts-qupath").mkdir()
-    (drafts / "half.geojson").write_text("{")
-    assert senolab("export", trial, "--format", "qupath", "--out", tmp_path).status == 0
-    assert not [*tmp_path.glob(".draft*"), *tmp_path.glob("half*")]
+def test_a_killed_export_has_no_drafts_to_leave_in_her_folder(trial, tmp_path, monkeypatch):
+    def watched(path, found, write=export.write_qupath):
+        write(path, found)
+        seen.append(list(tmp_path.iterdir()))
+
+    seen = []
+    monkeypatch.setattr(export, "write_qupath", watched)
+    files = export.export_results(trial, tmp_path, format="qupath").files
+    assert seen == [[]] * len(files) != []
+    assert all(path.is_file() for path in files)

@@ -67,6 +67,10 @@ def export(
         typer.Option(metavar="FOLDER", help="For dicom, the folder of slides that have moved."),
     ] = None,
     carry: Carry = None,
+    with_patient: Annotated[
+        bool,
+        typer.Option("--with-patient", help="For dicom, copy each slide's patient name and ids."),
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Write results, as reviewed, for a database, a report, a viewer, an archive or a paper."""
@@ -75,7 +79,13 @@ def export(
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are cleared
     try:
         result = export_results(
-            folder, out, format=format, signed_only=signed_only, slides=slides, carry=carry or ()
+            folder,
+            out,
+            format=format,
+            signed_only=signed_only,
+            slides=slides,
+            carry=carry or (),
+            with_patient=with_patient,
         )
     finally:
         signal.signal(signal.SIGTERM, before)

@@ -1,37 +1,31 @@
 """Writing several files so that none appears until all are whole."""
 
-import os
 import shutil
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from senolab.errors import InputError
-from senolab.store.files import cause_and_remedy, move_into_place
-from senolab.store.overwriting import RECORD, check_replaceable
+from senolab.store.files import cause_and_remedy, check_writable, replacing
+from senolab.store.overwriting import RECORD
 
 
 @contextmanager
-def staged(folder: Path, job: str) -> Iterator[Path]:
-    """Yield a folder of drafts, which move into `folder` once the block has finished.
+def staged(folder: Path) -> Iterator[Path]:
+    """Yield a folder of drafts, which are copied into `folder` once the block has finished.
 
-    It is named for the `job`, so that running that again clears what a killed run left.
+    It is a temporary one, so that a killed export leaves nothing among the files that she sends.
     """
-    is_new = not os.path.exists(folder)  # noqa: PTH110 (pathlib raises in a closed folder)
-    drafts = folder / f".drafts-{job}"
     try:
-        shutil.rmtree(drafts, ignore_errors=True)
-        drafts.mkdir(parents=True)
-        yield drafts
-        names = sorted(draft.name for draft in drafts.iterdir() if draft.name != RECORD)
-        for name in names:
-            check_replaceable(folder / name)
-        for name in names:
-            move_into_place(drafts / name, folder / name)
+        with tempfile.TemporaryDirectory(prefix="senolab-") as drafts, ExitStack() as copies:
+            yield Path(drafts)
+            names = sorted(path.name for path in Path(drafts).iterdir() if path.name != RECORD)
+            for name in names:
+                check_writable(folder / name)
+            for name in names:
+                shutil.copyfile(Path(drafts, name), copies.enter_context(replacing(folder / name)))
     except OSError as error:
-        raise InputError(f"Cannot write into {folder}: {cause_and_remedy(error)}") from error
-    finally:
-        shutil.rmtree(drafts, ignore_errors=True)
-        if is_new:
-            with suppress(OSError):
-                folder.rmdir()  # only an empty one goes
+        raise InputError(
+            f"Cannot write temporary files: {cause_and_remedy(error)} TMPDIR names their folder."
+        ) from error

@@ -69,6 +69,7 @@ class _Job:
     format: str
     signed_only: bool
     slides: Path | None
+    with_patient: bool
     results: list[CaseResult] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
@@ -103,17 +104,19 @@ def export_results(
     signed_only: bool = False,
     slides: PathLike | None = None,
     carry: str | Sequence[str] = (),
+    with_patient: bool = False,
 ) -> Export:
     """Write a folder's results, as reviewed, as xlsx, redcap, qupath, synoptic, dicom or methods.
 
     `out` is a file or a folder; qupath and dicom need a folder. `slides` is a folder in which to
     look for DICOM slides that have moved. `carry` names further columns to export, which the
-    folder remembers.
+    folder remembers. `with_patient` copies a DICOM slide's patient, study and specimen into its
+    results, which otherwise have only the case's id.
     """
     format = choose(format, _FORMATS, "format")
     carry_from_now_on(folder, carry)
     moved_to = Path(slides) if slides else None
-    job = _Job(open_run(folder), as_path(out, "out"), format, signed_only, moved_to)
+    job = _Job(open_run(folder), as_path(out, "out"), format, signed_only, moved_to, with_patient)
     files = _FORMATS[format](job)
     if outdated := [result.case for result in job.results if result.state == State.OUTDATED]:
         notify(f"The results of {name_some(outdated)} have changed since review, and are proposed.")
@@ -135,7 +138,7 @@ def _redcap(job: _Job) -> list[Path]:
     records = job.file("redcap.csv", ".csv")
     dictionary = records.with_name(f"{records.stem}-dictionary.csv")
     results = [result for _, result in job.cases()]
-    with staged(records.parent, records.name) as drafts:
+    with staged(records.parent) as drafts:
         write_redcap(drafts / records.name, drafts / dictionary.name, results)
     return [records, dictionary]
 
@@ -168,7 +171,7 @@ def _dicom(job: _Job) -> list[Path]:
         if facts.vendor != "dicom":
             raise InputError(f"{facts.name} is not DICOM. {_CONVERT}")
         slide = job.run.find_slide(found.entry, facts.fingerprint, job.slides)
-        write_dicom(paths[0], paths[1], found, slide)
+        write_dicom(paths[0], paths[1], found, slide, job.with_patient)
 
     if not find_spec("highdicom"):
         raise missing_extra("dicom", "DICOM export")
@@ -182,7 +185,7 @@ def _slide_files(
     if job.out.suffix.lower() in (".geojson", ".json", ".dcm") and not job.out.is_dir():
         raise InputError(f"Each slide gets files of its own. Give a folder in place of {job.out}.")
     files: list[Path] = []
-    with staged(job.out, job.format) as drafts:
+    with staged(job.out) as drafts:
         for case, result in job.cases():
             job.problems += [f"{result.case}: {failure}" for failure in case.failures]
             for found in slide_findings(case, result):
