@@ -87,7 +87,9 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", Notice)
     recipe, seeds = cellularity.make_recipe(arguments.recipe), range(arguments.seeds)
-    masked = cellularity.read_patches(arguments.m2c / "labels.csv", masks=arguments.m2c / "masks")
+    masked = cellularity.read_patches(
+        arguments.m2c / "labels.csv", masks=arguments.m2c / "masks", mpp=0.5
+    )
     for kind, patches in (("masks", masked), ("labels alone", replace(masked, masks=None))):
         for by in ("site", "patient"):
             results = [cellularity.cross_validate(patches, recipe, by=by, seed=s) for s in seeds]

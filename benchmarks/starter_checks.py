@@ -57,4 +57,4 @@ if __name__ == "__main__":
         outline = slides / "cmu-1-collagen.geojson"
         bed = cellularity.map_slide(slides / "cmu-1-small-region.svs", starter, outline)
         print(f"{starter} in collagen: {bed.cellularity_percent:.2f}%")
-    calibration(cellularity.read_patches(m2c / "labels.csv", masks=m2c / "masks"))
+    calibration(cellularity.read_patches(m2c / "labels.csv", masks=m2c / "masks", mpp=0.5))

@@ -54,7 +54,7 @@ def build(folder, out, names=tuple(RECIPES)):
     with tempfile.TemporaryDirectory() as work:
         if not (folder / "labels.csv").exists():
             folder = from_repository(folder, Path(work))
-        patches = cellularity.read_patches(folder / "labels.csv", masks=folder / "masks")
+        patches = cellularity.read_patches(folder / "labels.csv", masks=folder / "masks", mpp=0.5)
         for name in names:
             model = cellularity.train(patches, RECIPES[name]).with_caveat(CAVEAT)
             model.trained_on["data"] = f"{patches} in BRCA-M2C (Abousamra et al. 2021)"

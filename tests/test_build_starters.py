@@ -20,7 +20,7 @@ def test_the_public_layout_is_read_without_its_test_split(tmp_path):
         (tmp_path / f"labels/{stem}_gt_class_coords.txt").write_text("50 150 2\n50 40 1\n")
         (tmp_path / f"brca_ds_{split}.txt").write_text(f"{stem}.png\n")
     work = SCRIPT["from_repository"](tmp_path, tmp_path / "work")
-    patches = cellularity.read_patches(work / "labels.csv", masks=work / "masks")
+    patches = cellularity.read_patches(work / "labels.csv", masks=work / "masks", mpp=0.5)
     assert patches.patients.tolist() == ["TCGA-A7-A001", "TCGA-AC-A002"]
     assert patches.sites.tolist() == ["A7", "AC"]
     assert abs(patches.cellularity_percent[0] - 100 * np.pi * 24**2 / 20_000) < 0.2

@@ -48,3 +48,7 @@ def test_labelled_patches_have_the_resolution_of_their_table_or_their_files(phot
     photo.save(images[1], dpi=(101_600, 101_600))
     with pytest.raises(InputError, match=r"b\.png is read at 0\.25 µm/px"):
         cellularity.read_patches(labels)
+    photo.save(images[1])
+    with pytest.raises(InputError, match=r"b\.png records no resolution.*--mpp"):
+        cellularity.read_patches(labels)
+    assert cellularity.read_patches(labels, mpp=1).mpp == 1

@@ -13,7 +13,7 @@ HEADER = "image,cellularity_percent,patient\n"
 def lay_out(folder, images, **tables):
     for name in images:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        Image.new("RGB", (40, 40), "pink").save(folder / name)
+        Image.new("RGB", (40, 40), "pink").save(folder / name, dpi=(50_800, 50_800))
     for name, text in tables.items():
         (folder / f"{name}.csv").write_text(text, "utf-8")
     return folder / "labels.csv"

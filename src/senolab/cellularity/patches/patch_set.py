@@ -18,8 +18,10 @@ from senolab.cellularity.patches.labels import (
 from senolab.cellularity.patches.resolution import (
     MPP_TOLERANCE,
     USUAL_MPP,
+    no_resolution,
     note_overridden,
     recorded_mpps,
+    unrecorded_mpp,
 )
 from senolab.errors import InputError, name_some, notify
 from senolab.images.masks import MaskValue, as_mask_value, read_mask, refuse_absent_values
@@ -121,7 +123,7 @@ def read_patches(
     `points` a table or a folder of Sedeen files with marked nuclei. `unit` is percent or fraction,
     and `columns` gives unusual headers, as in `{"patient": "MRN"}`. A table is a file, a
     DataFrame or a mapping of columns; the last two name images from the working folder.
-    All images have one resolution: `mpp`, or else the table's, or their files', or 0.5 µm/px.
+    All images have one resolution: `mpp`, or else the table's, or their files'.
     """
     with shared_columns(columns) as shared:
         listing, lookup = open_labels(labels, shared), open_patients(patients, shared)
@@ -178,17 +180,18 @@ def _common_mpp(table: Table, images: list[Path], given: float | None) -> float:
             raise table.refusal(row, "mpp", problem)
         note_overridden(recorded, given)
         return given
-    own = {image: mpp or USUAL_MPP for image, mpp in recorded.items()} or {table.path: USUAL_MPP}
+    own, is_usual = {}, table.has("rid") or "set_for" in table.headers  # or our own corrections
+    for image, mpp in recorded.items():
+        if (known := mpp or unrecorded_mpp(image, is_usual)) is None:
+            raise no_resolution(image)
+        own[image] = known
+    if not own:
+        return USUAL_MPP  # no image can be opened, and reading the first will say why
     finest, coarsest = min(own, key=own.__getitem__), max(own, key=own.__getitem__)
     if own[coarsest] / own[finest] > 1 + 2 * MPP_TOLERANCE:
         raise InputError(
             f"{finest} is read at {own[finest]:g} µm/px, and {coarsest} at {own[coarsest]:g}. "
             "Rescale the images to one resolution, or give it with --mpp if they have one."
-        )
-    if not all(recorded.values()) and not table.has("rid"):
-        notify(
-            f"Images of {table.path} record no resolution, and are taken to be {USUAL_MPP} µm/px. "
-            "Give the true one with --mpp."
         )
     return float(np.median(list(own.values())))
 

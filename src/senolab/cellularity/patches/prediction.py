@@ -11,7 +11,12 @@ import numpy as np
 from senolab.cellularity.patches.given_images import Images, Patch, list_patches
 from senolab.cellularity.patches.image_files import relative_name
 from senolab.cellularity.patches.patch_set import at_resolution
-from senolab.cellularity.patches.resolution import USUAL_MPP, note_overridden, recorded_mpps
+from senolab.cellularity.patches.resolution import (
+    no_resolution,
+    note_overridden,
+    recorded_mpps,
+    unrecorded_mpp,
+)
 from senolab.errors import InputError, choose, name_some, notify
 from senolab.images.pictures import check_mpp
 from senolab.models.loading import DEFAULT, as_model
@@ -25,7 +30,6 @@ from senolab.tables.writer import write_table
 FORMATS = ("senolab", "breastpathq")
 _GLASS = np.full((32, 32, 3), 255, np.uint8)
 _IMAGES_A_STEP = 100
-_CHALLENGE_FILE = re.compile(r"\d{5,6}_\d+\.tif")
 
 OnScore = Callable[[Patch, Score], None]
 
@@ -101,19 +105,12 @@ def _with_resolutions(patches: list[Patch], mpp: float | None, challenge: bool) 
         return [replace(patch, mpp=mpp) for patch in patches]
     found = []
     for patch in patches:
-        is_challenge = challenge or _CHALLENGE_FILE.fullmatch(patch.name.name)
-        own = recorded.get(patch.name) or (USUAL_MPP if is_challenge else None)
+        own = recorded.get(patch.name) or unrecorded_mpp(patch.name, challenge)
         found.append(replace(patch, mpp=own))
     readable = [patch for patch in found if patch.pixels is not None or patch.name in recorded]
     if readable and not any(patch.mpp for patch in readable):
-        raise _no_resolution(readable[0])
+        raise no_resolution(readable[0].name)
     return found
-
-
-def _no_resolution(patch: Patch) -> InputError:
-    return InputError(
-        f"{patch.name} records no resolution. Give its µm/px with --mpp; a 20× scan is near 0.5."
-    )
 
 
 def _states(paths: list[Path]) -> list[object]:
@@ -147,7 +144,7 @@ def _scored(patches: list[Patch], model: Model, on_score: OnScore | None) -> Ite
         try:
             rgb = patch.rgb()
             if patch.mpp is None:
-                raise _no_resolution(patch)
+                raise no_resolution(patch.name)
             return Field(at_resolution(rgb, patch.name, patch.mpp, model.mpp))
         except (InputError, OSError) as error:
             errors[patch] = str(error)
