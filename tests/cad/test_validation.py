@@ -5,7 +5,7 @@ import pytest
 
 from senolab import InputError, Notice, cad
 from senolab.cad.ranking.methods import METHODS
-from senolab.cad.ranking.training import Fit, Method
+from senolab.cad.ranking.training import RankerFit, RankingMethod
 from senolab.store import checkpoints
 
 
@@ -27,10 +27,12 @@ def trained_on(monkeypatch):
 
     def fit(training):
         patients.append(set(training.candidates.patient))
-        return Fit(Nearest(training.candidates.features[training.candidates.label]))
+        return RankerFit(Nearest(training.candidates.features[training.candidates.label]))
 
-    monkeypatch.setitem(METHODS, "nearest", nearest := Method("nearest", fit))
-    monkeypatch.setitem(METHODS, "twin", Method("twin", lambda training: training.fit(nearest)))
+    monkeypatch.setitem(METHODS, "nearest", nearest := RankingMethod("nearest", fit))
+    monkeypatch.setitem(
+        METHODS, "twin", RankingMethod("twin", lambda training: training.fit(nearest))
+    )
     return patients
 
 
@@ -103,9 +105,9 @@ def test_a_run_cut_short_resumes_and_then_leaves_nothing(known, monkeypatch, tmp
                 raise KeyboardInterrupt
             return training.candidates.features[left_out, 0]
 
-        return Fit(Nearest(np.zeros((1, 6))), held_out=training.hold_out("step", score))
+        return RankerFit(Nearest(np.zeros((1, 6))), held_out=training.hold_out("step", score))
 
-    monkeypatch.setitem(METHODS, "slow", Method("slow", fit))
+    monkeypatch.setitem(METHODS, "slow", RankingMethod("slow", fit))
     monkeypatch.setattr(checkpoints, "WORTH_KEEPING_S", 0)
     monkeypatch.setenv("SENOLAB_CACHE", str(tmp_path))
     with pytest.raises(KeyboardInterrupt):

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from senolab.cad.cells import MAX_MAGNITUDE
+from senolab.cad.column_values import MAX_MAGNITUDE
 from senolab.cad.image_list import ImageList
 from senolab.errors import InputError
 from senolab.store.files import PathLike

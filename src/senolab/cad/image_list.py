@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from senolab.cad.cells import SIDE, VIEW, read_ids, read_patients, read_view, split_ids
+from senolab.cad.column_values import SIDE, VIEW, read_ids, read_patients, read_view, split_ids
 from senolab.errors import notify
 from senolab.store.files import PathLike
 from senolab.tables.reader import IMAGE, PATIENT, Table, TableSource, read_table

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from senolab.cad.candidates import Candidates
-from senolab.cad.cells import split_ids
+from senolab.cad.column_values import split_ids
 from senolab.cad.image_list import ImageList
 from senolab.errors import InputError, name_some, notify
 from senolab.metrics.froc import Truth

@@ -66,7 +66,7 @@ def train_bag_network(
     sample = np.vstack([_draw(bags, chances, schedule, rng)[0] for _ in range(4)])
     mean, spread = centre_and_spread(sample.reshape(-1, sample.shape[2]))
     layers = _standardised(start, mean, spread) if start else _fresh(len(mean), schedule, rng)
-    anchors = [layer * bool(start) for layer in layers]
+    anchors = [layer.copy() if start else np.zeros_like(layer) for layer in layers]
     momenta, energies = ([np.zeros_like(layer) for layer in layers] for _ in range(2))
     gain = 1 / spread / (1 - schedule.dropout)
     for step in range(1, schedule.steps + 1):
@@ -75,12 +75,12 @@ def train_bag_network(
         cells *= gain * (rng.random((len(cells), 1, len(mean)), np.float32) >= schedule.dropout)
         gradients = loss_gradients(layers, cells.reshape(-1, len(mean)), shares, cell_shares)
         pace = min(1, step / 20) * (1 + np.cos(np.pi * step / schedule.steps)) / 2
-        for place, (layer, gradient) in enumerate(zip(layers, gradients, strict=True)):
-            momenta[place] += 0.1 * (gradient - momenta[place])
-            energies[place] += 0.01 * (gradient**2 - energies[place])
-            size = np.sqrt(energies[place] / (1 - 0.99**step)) + 1e-8
-            move = momenta[place] / (1 - 0.9**step) / size + _DECAY * (layer - anchors[place])
-            layer -= float(pace * (_OUTPUT_RATE if place else schedule.rate)) * move
+        for index, (layer, gradient) in enumerate(zip(layers, gradients, strict=True)):
+            momenta[index] += 0.1 * (gradient - momenta[index])
+            energies[index] += 0.01 * (gradient**2 - energies[index])
+            size = np.sqrt(energies[index] / (1 - 0.99**step)) + 1e-8
+            move = momenta[index] / (1 - 0.9**step) / size + _DECAY * (layer - anchors[index])
+            layer -= float(pace * (_OUTPUT_RATE if index else schedule.rate)) * move
     first = layers[0] / spread[:, None]
     return BagNetwork(first, layers[1] - mean @ first, layers[2], layers[3])
 
@@ -102,13 +102,13 @@ def loss_gradients(
 def _draw(
     bags: Sequence[Bag], chances: np.ndarray, schedule: Schedule, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    drawn = [bags[place] for place in rng.choice(len(bags), schedule.bags, p=chances)]
+    drawn = [bags[index] for index in rng.choice(len(bags), schedule.bags, p=chances)]
     cell_shares = np.full((schedule.bags, count := schedule.cells_a_bag), np.nan, np.float32)
     cells = np.empty((*cell_shares.shape, drawn[0].cells.shape[1]), np.float32)
     # One cell from each stretch of a bag, so that their mean is near the bag's.
     spots = (np.arange(count) + rng.random(cell_shares.shape)) / count
-    places = (spots * [[len(bag.cells)] for bag in drawn]).astype(int)
-    for row, (bag, chosen) in enumerate(zip(drawn, places, strict=True)):
+    indices = (spots * [[len(bag.cells)] for bag in drawn]).astype(int)
+    for row, (bag, chosen) in enumerate(zip(drawn, indices, strict=True)):
         cells[row] = bag.cells[chosen]
         if bag.cell_shares is not None:
             cell_shares[row] = bag.cell_shares[chosen]

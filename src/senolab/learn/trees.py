@@ -37,15 +37,15 @@ class Trees:
         nodes: list[tuple[int, float, bool, int, int, float]] = []
 
         def add(node: dict[str, Any]) -> int:
-            place = len(nodes)
+            index = len(nodes)
             nodes.append((-1, 0.0, False, -1, -1, node.get("leaf_value", 0.0)))
             if "split_feature" in node:
                 threshold = node["threshold"]
                 # A feature that was never missing in training has its gaps read as zero.
                 gap_left = node["default_left"] if node["missing_type"] == "NaN" else threshold >= 0
                 children = add(node["left_child"]), add(node["right_child"])
-                nodes[place] = (node["split_feature"], threshold, gap_left, *children, 0.0)
-            return place
+                nodes[index] = (node["split_feature"], threshold, gap_left, *children, 0.0)
+            return index
 
         roots = [add(tree["tree_structure"]) for tree in booster.dump_model()["tree_info"]]
         types = (np.int32, float, bool, np.int32, np.int32, float)

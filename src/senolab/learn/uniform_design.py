@@ -21,7 +21,7 @@ _DESIGNS = {
 _MOST_ROWS_COMPARED = 2000
 
 
-class Trial(NamedTuple):
+class DesignPoint(NamedTuple):
     C: float
     gamma: float
     merit: float
@@ -45,19 +45,19 @@ def nested_search(
     gammas: tuple[float, float],
     costs: tuple[float, float] = (0.01, 10_000.0),
     stages: tuple[int, int] = THOROUGH,
-) -> list[Trial]:
+) -> list[DesignPoint]:
     """Maximise `merit(C, gamma)`. Return every trial, the best first.
 
     The second stage searches a box half as wide (in logarithms), centred on the first's best.
     """
     low, high = np.log2([costs, gammas]).T
     centre, width = (low + high) / 2, high - low
-    trials: list[Trial] = []
+    trials: list[DesignPoint] = []
     for size in stages:
         levels = np.array(_DESIGNS[size][1:] if trials else _DESIGNS[size])
         points = 2 ** (centre + ((levels - 1) / (size - 1) - 0.5) * width)
         for C, gamma in track(points.tolist(), "Tuning C and gamma"):
-            trials.append(Trial(C, gamma, merit(C, gamma)))
+            trials.append(DesignPoint(C, gamma, merit(C, gamma)))
         trials.sort(key=lambda trial: -trial.merit)
         centre, width = np.log2(trials[0][:2]), width / 2
     return trials

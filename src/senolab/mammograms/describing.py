@@ -11,11 +11,11 @@ from senolab import __version__
 from senolab.cad.candidates import NIPPLE, Candidates, Columns
 from senolab.cad.image_list import ImageList
 from senolab.cad.image_status import IMAGE_STATUS, OK
-from senolab.cad.matching.checks import HIGHEST_FRACTION
+from senolab.cad.matching.checks import HIGHEST_RELATIVE_POSITION
 from senolab.cad.reading.tables import read_candidates
 from senolab.errors import InputError, name_some, notify
 from senolab.mammograms.folder import ImageFolder
-from senolab.mammograms.patient import Shot, describe_patient, feature_names
+from senolab.mammograms.patient import Exposure, describe_patient, feature_names
 from senolab.mammograms.reading import read_header
 from senolab.progress import track
 from senolab.store.cache import content_key
@@ -88,17 +88,17 @@ def describe_marks(
     table = read_candidates(marks, image_list, columns=columns)
     folder = ImageFolder(images, (table.image_list or table).patient.tolist())
     _check_positions(table)
-    patients = list(_shots_by_patient(table, folder, pixel_mm))
-    shots = [shot for shots in patients for shot in shots if len(shot.rows)]
-    if all(shot.problem for shot in shots):
-        raise _nothing_described(shots[0].problem)
+    patients = list(_exposures_by_patient(table, folder, pixel_mm))
+    exposures = [exposure for exposures in patients for exposure in exposures if len(exposure.rows)]
+    if all(exposure.problem for exposure in exposures):
+        raise _nothing_described(exposures[0].problem)
     features = np.empty((len(table), len(feature_names())), np.float32)
     nipple, paired = np.empty((len(table), 2)), np.empty(len(table), bool)
     status = np.empty(len(table), object)
     with resumable(__version__, "features", table.patient, table.stacked(("x", "y"))) as kept:
         done = in_threads(partial(_resumed, replace(kept, shortest_s=0)), patients)
         for hers, records in zip(patients, track(done, "Patients", len(patients)), strict=True):
-            rows = np.concatenate([shot.rows for shot in hers])
+            rows = np.concatenate([exposure.rows for exposure in hers])
             features[rows], nipple[rows] = records["features"], records["nipple"]
             paired[rows], status[rows] = records["paired"], records["status"]
     if (status != OK).all():
@@ -109,7 +109,7 @@ def describe_marks(
             "single image of the other breast in the same view, so the features that compare the "
             "two are blank. An --image-list with side and view helps to pair them."
         )
-    places = _places(table, shots, nipple)
+    places = _places(table, exposures, nipple)
     return DescribedMarks(_extended(table, places, status, features), status)
 
 
@@ -124,7 +124,7 @@ def _check_positions(table: Candidates) -> None:
             "image and centre; `senolab cad match` makes those from boxes or COCO JSON."
         )
     headers = [h for h, _ in table.as_read if header_key(h) in ("xmm", "ymm") and units_in(h)]
-    if headers or not np.nan_to_num(table.stacked(("x", "y"))).max() > HIGHEST_FRACTION:
+    if headers or not np.nan_to_num(table.stacked(("x", "y"))).max() > HIGHEST_RELATIVE_POSITION:
         raise InputError(
             f"{table.source} gives x and y in mm, or as fractions of the image's size. Convert "
             "them to pixels."
@@ -136,9 +136,9 @@ def _check_positions(table: Candidates) -> None:
         )
 
 
-def _shots_by_patient(
+def _exposures_by_patient(
     table: Candidates, folder: ImageFolder, pixel_mm: float | None
-) -> Iterator[list[Shot]]:
+) -> Iterator[list[Exposure]]:
     rows: defaultdict[str, defaultdict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     marked = zip(table.patient.tolist(), table.columns["image"].tolist(), strict=True)
     for row, (patient, image) in enumerate(marked):
@@ -154,16 +154,16 @@ def _shots_by_patient(
                 f"Patient {patient!r} has {len(images):,} images; the limit is "
                 f"{MAX_IMAGES_OF_PATIENT}. Check the patient column of {table.source}."
             )
-        shots = []
+        exposures = []
         for image, its_rows in images.items():
             said = dict(stated.get((patient, image), {}))
             for name in ("side", "view"):
                 if its_rows and name in table.columns and table.columns[name][its_rows[0]]:
                     said[name] = str(table.columns[name][its_rows[0]])
             side, view = said.get("side", ""), said.get("view", "")
-            shot = Shot(np.array(its_rows, int), xy_px[its_rows], side=side, view=view)
-            shots.append(_with_file(shot, folder, image, patient, pixel_mm))
-        yield shots
+            exposure = Exposure(np.array(its_rows, int), xy_px[its_rows], side=side, view=view)
+            exposures.append(_with_file(exposure, folder, image, patient, pixel_mm))
+        yield exposures
 
 
 def _stated_views(listed: ImageList | None) -> dict[tuple[str, str], dict[str, str]]:
@@ -173,36 +173,38 @@ def _stated_views(listed: ImageList | None) -> dict[tuple[str, str], dict[str, s
 
 
 def _with_file(
-    shot: Shot, folder: ImageFolder, image: str, patient: str, pixel_mm: float | None
-) -> Shot:
+    exposure: Exposure, folder: ImageFolder, image: str, patient: str, pixel_mm: float | None
+) -> Exposure:
     """The tables' side and view, and `pixel_mm`, come before the file's own."""
     try:
         path = folder.file_of(image, patient)
         header = read_header(path)
     except InputError as error:
-        return replace(shot, problem=str(error))
+        return replace(exposure, problem=str(error))
     size = (pixel_mm, pixel_mm) if pixel_mm else header.pixel_mm
     if not size:
-        return replace(shot, problem=f"{path} records no pixel size. Give it with --pixel-mm.")
+        return replace(exposure, problem=f"{path} records no pixel size. Give it with --pixel-mm.")
     if header.pixel_mm and not np.allclose(header.pixel_mm, size, rtol=0.02):
         notify(f"--pixel-mm {pixel_mm:g} is used, though files record {header.pixel_mm[0]:.2g} mm.")
-    side, view = shot.side or header.side, shot.view or header.view
-    return replace(shot, path=path, pixel_mm=size, side=side, view=view)
+    side, view = exposure.side or header.side, exposure.view or header.view
+    return replace(exposure, path=path, pixel_mm=size, side=side, view=view)
 
 
-def _resumed(kept: Checkpoints, shots: list[Shot]) -> np.ndarray:
+def _resumed(kept: Checkpoints, exposures: list[Exposure]) -> np.ndarray:
     inputs: list[object] = []
-    for shot in shots:
-        stat = shot.path.stat() if shot.path and shot.path.exists() else None
-        inputs += [*vars(shot).values(), stat and (stat.st_size, stat.st_mtime_ns)]
-    return kept.step(content_key(*inputs), partial(describe_patient, shots))
+    for exposure in exposures:
+        stat = exposure.path.stat() if exposure.path and exposure.path.exists() else None
+        inputs += [*vars(exposure).values(), stat and (stat.st_size, stat.st_mtime_ns)]
+    return kept.step(content_key(*inputs), partial(describe_patient, exposures))
 
 
-def _places(table: Candidates, shots: list[Shot], nipple: np.ndarray) -> dict[str, np.ndarray]:
+def _places(
+    table: Candidates, exposures: list[Exposure], nipple: np.ndarray
+) -> dict[str, np.ndarray]:
     """What the table lacks of side, view and nipple. A ranker matches two views by those."""
     side, view = np.full((2, len(table)), "", object)
-    for shot in shots:
-        side[shot.rows], view[shot.rows] = shot.side, shot.view
+    for exposure in exposures:
+        side[exposure.rows], view[exposure.rows] = exposure.side, exposure.view
     places = {name: c.astype(str) for name, c in (("side", side), ("view", view)) if c.any()}
     if "view" in places and not table.stacked(NIPPLE).size:
         places |= dict(zip(NIPPLE, nipple.round(1).T, strict=True))

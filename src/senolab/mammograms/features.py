@@ -1,10 +1,10 @@
-"""All features of the marks in one breast: their looks, their place, and the other breast."""
+"""All features of the marks in one breast: morphology, location and asymmetry."""
 
 import numpy as np
 from scipy import ndimage
 
 from senolab.mammograms.breast import GRID_MM, Breast, smooth, values_at
-from senolab.mammograms.looks import RADII_MM, Features, Looks, blobness
+from senolab.mammograms.morphology import RADII_MM, Features, Morphology, blobness
 
 _MARKS_AT_ONCE = 128
 _SEARCH_MM = 10
@@ -14,19 +14,19 @@ _COMPARED_MM = (5, 8, 12)
 
 def mark_features(breast: Breast, other: Breast | None, points: np.ndarray) -> Features:
     """A column for each feature, always the same ones. Those of no `other` breast are NaN."""
-    looks = Looks(breast)
+    morphology = Morphology(breast)
     starts = range(0, len(points), _MARKS_AT_ONCE)
-    parts = [looks.describe(points[start : start + _MARKS_AT_ONCE]) for start in starts]
+    parts = [morphology.describe(points[start : start + _MARKS_AT_ONCE]) for start in starts]
     features = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     blobs = {radius: blobness(breast.level, radius) for radius in RADII_MM}
     for radius, blob in blobs.items():
         here = values_at(blob, points)
         features[f"blob_{radius}mm"] = here
         features[f"blob_in_breast_{radius}mm"] = here / (blob[breast.mask].std() + 1e-6)
-    return features | _place(breast, points) | _asymmetry(breast, other, points, blobs)
+    return features | _location(breast, points) | _asymmetry(breast, other, points, blobs)
 
 
-def same_place(breast: Breast, other: Breast, points: np.ndarray) -> np.ndarray:
+def matching_points(breast: Breast, other: Breast, points: np.ndarray) -> np.ndarray:
     """As far above the nipple, and at the same share of the way from chest wall to skin."""
     scale = (other.nipple[1] - other.chest) / max(breast.nipple[1] - breast.chest, 1)
     rows = other.nipple[0] + (points[:, 0] - breast.nipple[0]) * np.sqrt(np.clip(scale, 0.5, 2))
@@ -39,7 +39,7 @@ def _depth_of_rows(breast: Breast, rows: np.ndarray) -> np.ndarray:
     return np.interp(rows, np.arange(len(depths)), ndimage.gaussian_filter1d(depths * 1.0, 5))
 
 
-def _place(breast: Breast, points: np.ndarray) -> Features:
+def _location(breast: Breast, points: np.ndarray) -> Features:
     from_nipple_mm = (points - breast.nipple) * GRID_MM
     chest_mm = (points[:, 1] - breast.chest) * GRID_MM
     tissue = smooth(breast.tissue, 2)
@@ -67,7 +67,7 @@ def _asymmetry(
     for radius in _COMPARED_MM:
         denser = rounder = np.full(len(points), np.nan)
         if other is not None:
-            there = same_place(breast, other, points)
+            there = matching_points(breast, other, points)
             denser = values_at(smooth(breast.level, radius / 2), points)
             denser = denser - _highest_near(smooth(other.level, radius / 2), there)
             rounder = values_at(blobs[radius], points)

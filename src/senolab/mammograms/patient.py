@@ -14,7 +14,7 @@ from senolab.mammograms.reading import read_mammogram
 
 
 @dataclass(frozen=True, eq=False)
-class Shot:
+class Exposure:
     """One image, with the table's `rows` of its marks and their positions `xy_px`.
 
     `problem` says why it cannot be used, where that is known before its pixels are read.
@@ -36,28 +36,28 @@ def feature_names() -> tuple[str, ...]:
     return tuple(mark_features(Breast.of(pixels, (0.4, 0.4), ""), None, np.ones((1, 2))))
 
 
-def describe_patient(shots: list[Shot]) -> np.ndarray:
-    """A record for each mark, shot after shot: its `features`, `nipple`, `paired` and `status`."""
+def describe_patient(exposures: list[Exposure]) -> np.ndarray:
+    """A record for each mark, in order: its `features`, `nipple`, `paired` and `status`."""
     breasts, problems = {}, {}
-    for shot in shots:
+    for exposure in exposures:
         try:
-            breasts[shot] = _read(shot)
+            breasts[exposure] = _read(exposure)
         except InputError as error:
-            problems[shot] = str(error)
+            problems[exposure] = str(error)
     features, nipples, paired, statuses = [], [], [], []
-    for shot in shots:
-        values = np.full((len(shot.rows), len(feature_names())), np.nan, np.float32)
+    for exposure in exposures:
+        values = np.full((len(exposure.rows), len(feature_names())), np.nan, np.float32)
         nipple, other = np.full((1, 2), np.nan), None
-        if breast := breasts.get(shot):
-            other, nipple = _other_breast(shot, breasts), breast.to_pixels(breast.nipple[None])
-            (x, y), (width, height) = shot.xy_px.T, breast.size_px
+        if breast := breasts.get(exposure):
+            other, nipple = _other_breast(exposure, breasts), breast.to_pixels(breast.nipple[None])
+            (x, y), (width, height) = exposure.xy_px.T, breast.size_px
             within = (x >= -1) & (x <= width) & (y >= -1) & (y <= height)
             if within.any():
-                found = mark_features(breast, other, breast.to_grid(shot.xy_px[within]))
+                found = mark_features(breast, other, breast.to_grid(exposure.xy_px[within]))
                 values[within] = np.column_stack(list(found.values()))
-            statuses += [OK if inside else _outside(shot, breast) for inside in within]
+            statuses += [OK if inside else _outside(exposure, breast) for inside in within]
         else:
-            statuses += [problems[shot]] * len(values)
+            statuses += [problems[exposure]] * len(values)
         features.append(values)
         nipples.append(np.repeat(nipple, len(values), axis=0))
         paired += [other is not None] * len(values)
@@ -69,27 +69,27 @@ def describe_patient(shots: list[Shot]) -> np.ndarray:
     return records
 
 
-def _read(shot: Shot) -> Breast:
-    if shot.path is None or shot.pixel_mm is None:
-        raise InputError(shot.problem)
-    return Breast.of(read_mammogram(shot.path).pixels, shot.pixel_mm, shot.path)
+def _read(exposure: Exposure) -> Breast:
+    if exposure.path is None or exposure.pixel_mm is None:
+        raise InputError(exposure.problem)
+    return Breast.of(read_mammogram(exposure.path).pixels, exposure.pixel_mm, exposure.path)
 
 
-def _other_breast(shot: Shot, breasts: dict[Shot, Breast]) -> Breast | None:
+def _other_breast(exposure: Exposure, breasts: dict[Exposure, Breast]) -> Breast | None:
     """Her one image in the same view of the other side, or else the one facing the other way."""
     found = []
     for other, breast in breasts.items():
-        opposite = breast.mirrored != breasts[shot].mirrored
-        if shot.side and other.side:
-            opposite = shot.side != other.side
-        if opposite and other.view == shot.view:
+        opposite = breast.mirrored != breasts[exposure].mirrored
+        if exposure.side and other.side:
+            opposite = exposure.side != other.side
+        if opposite and other.view == exposure.view:
             found.append(breast)
     return found[0] if len(found) == 1 else None
 
 
-def _outside(shot: Shot, breast: Breast) -> str:
+def _outside(exposure: Exposure, breast: Breast) -> str:
     width, height = breast.size_px
     return (
-        f"The mark lies outside {shot.path}, which has {width} × {height} pixels. Give x from the "
-        "left and y from the top, in that file's pixels."
+        f"The mark lies outside {exposure.path}, which has {width} × {height} pixels. Give x from "
+        "the left and y from the top, in that file's pixels."
     )

@@ -15,8 +15,8 @@ def write_dicom_slide(path: Path, pyramid: Path, patient: str, mpp: float = 0.5)
     content = pyramid.read_bytes()
     with tifffile.TiffFile(pyramid) as file:
         page = file.pages.first
-        places = zip(page.dataoffsets, page.databytecounts, strict=True)
-        tiles = [content[start : start + size] for start, size in places]
+        spans = zip(page.dataoffsets, page.databytecounts, strict=True)
+        tiles = [content[start : start + size] for start, size in spans]
 
     def uid(of: str) -> str:
         return generate_uid(entropy_srcs=[patient, of])

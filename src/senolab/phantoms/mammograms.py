@@ -35,17 +35,17 @@ def write_mammograms(folder: Path, patients: int, seed: int = 0) -> None:
     for number in range(2 * patients):
         patient, side = number // 2, "LR"[number % 2]
         name = f"P{patient}_{side}.png"
-        places = rng.uniform((20, 75, 8), (105, 205, 16), (_FALSE_MARKS + 1, 3)).round()
-        masses = places[:1] if patient % 3 == number % 2 else places[:0]
+        circles = rng.uniform((20, 75, 8), (105, 205, 16), (_FALSE_MARKS + 1, 3)).round()
+        masses = circles[:1] if patient % 3 == number % 2 else circles[:0]
         # Some masses all but vanish in the tissue, or the features would look like a leak.
         pixels = draw_breast(rng, masses.tolist(), 0.008 if patient % 4 == 3 else 0.08)
         if side == "R":
-            pixels, places[:, 0] = pixels[:, ::-1], _WIDTH - 1 - places[:, 0]
+            pixels, circles[:, 0] = pixels[:, ::-1], _WIDTH - 1 - circles[:, 0]
         with replacing(folder / "images" / name) as draft:
             Image.fromarray(pixels).save(draft)
         rows.append((f"P{patient}", name, side, number))
         images.append({"id": number, "file_name": name, "width": _WIDTH, "height": _HEIGHT})
-        for index, (x, y, radius) in enumerate(places.tolist()):
+        for index, (x, y, radius) in enumerate(circles.tolist()):
             box = {"image_id": number, "category_id": 1}
             size = [2 * radius, 2 * radius]
             if is_mass := index < len(masses):

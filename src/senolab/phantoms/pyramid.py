@@ -114,8 +114,8 @@ def _full_tiles(
             if len(known) > _REMEMBERED_FIELDS:
                 del known[next(iter(known))]
             fields.append(field)
-        for place, level in enumerate(levels):
-            level.add(np.hstack([field.reduced[place] for field in fields]))
+        for index, level in enumerate(levels):
+            level.add(np.hstack([field.reduced[index] for field in fields]))
         for tile_row in range(field_px // _TILE_PX):
             for field in fields:
                 yield from field.tile_rows[tile_row]

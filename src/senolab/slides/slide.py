@@ -16,7 +16,7 @@ from senolab.errors import InputError, notify
 from senolab.images.orientation import NO_TURN, turn_of, upright
 from senolab.images.pictures import check_mpp, resize
 from senolab.slides.geometry.shapes import Area
-from senolab.slides.readers.opening import open_source
+from senolab.slides.readers.opening import open_slide_file
 from senolab.store.files import PathLike, check_readable
 
 Box = tuple[float, float, float, float]
@@ -34,16 +34,16 @@ class Slide:
         self.path = check_readable(path)
         if mpp is not None:
             check_mpp(mpp, self.path)
-        self._source = open_source(self.path)
-        self.vendor = self._source.vendor
-        self.turn = turn_of(self._source.orientation)
-        width, height = self._source.size_px
+        self._file = open_slide_file(self.path)
+        self.vendor = self._file.vendor
+        self.turn = turn_of(self._file.orientation)
+        width, height = self._file.size_px
         self.size_px = (height, width) if self.turn.swaps_axes else (width, height)
-        self.offset_px = self._source.offset_px
-        self.glass_size_px = self._source.glass_size_px or self.size_px
-        self.scan_corner_px = self._source.scan_corner_px
-        self.centre_offset_um = self._source.centre_offset_um
-        self.recorded_mpp = self._source.mpp
+        self.offset_px = self._file.offset_px
+        self.glass_size_px = self._file.glass_size_px or self.size_px
+        self.scan_corner_px = self._file.scan_corner_px
+        self.centre_offset_um = self._file.centre_offset_um
+        self.recorded_mpp = self._file.mpp
         try:
             self.mpp = _resolution(self.path, self.recorded_mpp, mpp)
         except InputError:
@@ -57,7 +57,7 @@ class Slide:
         self.close()
 
     def close(self) -> None:
-        self._source.close()
+        self._file.close()
 
     @property
     def box(self) -> Box:
@@ -72,7 +72,7 @@ class Slide:
         left, top, right, bottom = box
         across, down = (right - left) / width_px, (bottom - top) / height_px
         level = self._level_for(max(across, down))
-        step = max(1, int(_BLOCK_PX * self._source.downsamples[level] / max(across, down)))
+        step = max(1, int(_BLOCK_PX * self._file.downsamples[level] / max(across, down)))
         if step >= max(width_px, height_px):
             return self._read_block(level, box, width_px, height_px)
         rgb = np.empty((height_px, width_px, 3), np.uint8)
@@ -92,17 +92,17 @@ class Slide:
         """False for a large slide without coarse levels, which would have to be read whole."""
         width, height = box[2] - box[0], box[3] - box[1]
         level = self._level_for(max(width, height) / longest_px)
-        return width * height / self._source.downsamples[level] ** 2 <= _QUICK_PX
+        return width * height / self._file.downsamples[level] ** 2 <= _QUICK_PX
 
     def _level_for(self, downsample: float) -> int:
-        return max(0, sum(d <= downsample * _TOLERANCE for d in self._source.downsamples) - 1)
+        return max(0, sum(d <= downsample * _TOLERANCE for d in self._file.downsamples) - 1)
 
     def _read_block(self, level: int, box: Box, width_px: int, height_px: int) -> np.ndarray:
-        downsample, box = self._source.downsamples[level], self._as_stored(box)
+        downsample, box = self._file.downsamples[level], self._as_stored(box)
         width, height = (max(1, round((box[i + 2] - box[i]) / downsample)) for i in (0, 1))
-        rgb = self._source.region(level, box[0], box[1], (width, height))
+        rgb = self._file.region(level, box[0], box[1], (width, height))
         if self.turn != NO_TURN:
-            rgb = upright(rgb, self._source.orientation)
+            rgb = upright(rgb, self._file.orientation)
         return resize(rgb, width_px, height_px)
 
     def _as_stored(self, box: Box) -> Box:

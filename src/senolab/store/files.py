@@ -138,14 +138,14 @@ def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike 
     """Refuse outputs that cannot be written, or that would overwrite an input or each other."""
     taken = [Path(path).resolve() for path in inputs if path]
     for path in filter(None, outputs):
-        place = Path(path).resolve()
-        if any(_is_same_place(place, other) for other in taken):
+        resolved = Path(path).resolve()
+        if any(_is_same_file(resolved, other) for other in taken):
             raise InputError(f"{path} is named twice, and would be overwritten. Give another name.")
         check_writable(path)
-        taken.append(place)
+        taken.append(resolved)
 
 
-def _is_same_place(first: Path, second: Path) -> bool:
+def _is_same_file(first: Path, second: Path) -> bool:
     """Whether two paths are one file. Most disks under macOS ignore letter case."""
     if str(first).casefold() != str(second).casefold():
         return False

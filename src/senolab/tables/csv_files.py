@@ -14,7 +14,7 @@ from senolab.tables.rows import (
     MAX_TABLE_MB,
     CountKnown,
     Grid,
-    Header,
+    HeaderRow,
     Row,
     check_size,
     find_header,
@@ -34,7 +34,7 @@ def read_csv(path: Path, count_known: CountKnown) -> Grid:
     return to_grid(path, csv_rows(path, content, separator, header.filled), header, separator)
 
 
-def find_layout(content: bytes, count_known: CountKnown) -> tuple[str, Header]:
+def find_layout(content: bytes, count_known: CountKnown) -> tuple[str, HeaderRow]:
     """The separator, and the row of headers."""
     headers = {mark: find_header(_preview(content, mark), count_known) for mark in _SEPARATORS}
     if not any(header.known for header in headers.values()):

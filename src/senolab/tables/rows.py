@@ -38,7 +38,7 @@ class Grid:
     titles: list[str] = field(default_factory=list)
 
 
-class Header(NamedTuple):
+class HeaderRow(NamedTuple):
     """A row that may be the header: its counts of `known` and `filled` cells, and its position."""
 
     known: int
@@ -61,20 +61,20 @@ def no_rows(path: Path) -> InputError:
     return InputError(f"{path} has no rows under a header. Check that it is the right table.")
 
 
-def find_header(rows: Iterable[list[str]], count_known: CountKnown) -> Header:
+def find_header(rows: Iterable[list[str]], count_known: CountKnown) -> HeaderRow:
     """The row, among the first, that looks most like the header."""
     headers = [
-        Header(count_known(cells[:MAX_COLUMNS]), count_filled(cells), position)
+        HeaderRow(count_known(cells[:MAX_COLUMNS]), count_filled(cells), position)
         for position, cells in enumerate(islice(rows, HEADER_WITHIN_ROWS))
     ]
-    return max(headers, key=lambda header: header.merit, default=Header(0, 0, 0))
+    return max(headers, key=lambda header: header.merit, default=HeaderRow(0, 0, 0))
 
 
 def count_filled(cells: list[str]) -> int:
     return sum(bool(cell.strip(PADDING)) for cell in cells)
 
 
-def to_grid(path: Path, rows: Iterator[Row], header: Header, separator: str | None) -> Grid:
+def to_grid(path: Path, rows: Iterator[Row], header: HeaderRow, separator: str | None) -> Grid:
     above = [row for row in islice(rows, header.position) if count_filled(row[1])]
     _, header_cells = next(rows, (0, []))
     headers = [" ".join(cell.strip(PADDING).split()) for cell in header_cells]
@@ -93,7 +93,7 @@ def to_grid(path: Path, rows: Iterator[Row], header: Header, separator: str | No
     return Grid(headers, cells, row_numbers, separator, titles)
 
 
-def _title(path: Path, row: Row, header: Header) -> str:
+def _title(path: Path, row: Row, header: HeaderRow) -> str:
     """A row above the header, as a title. One that holds data, as after sorting, is refused."""
     number, cells = row[0], [cell.strip(PADDING) for cell in row[1] if cell.strip(PADDING)]
     if len(cells) > max(1, header.filled / 2):

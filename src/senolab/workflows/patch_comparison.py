@@ -115,20 +115,22 @@ def compare_patches(
     with sole_use_of(out) as folder:
         inputs = _inputs_key(every, recipe, views, precision, tune, seed, device, __version__)
         kept = Checkpoints(folder / "folds", inputs)
-        trial = comparison.Trial(every, tests, kept, seed, runtime_of(weights, device))
+        experiment = comparison.Experiment(every, tests, kept, seed, runtime_of(weights, device))
         rows, curves = list[Evaluation](), dict[str, dict[int, float]]()
         for one in recipes if names else []:
-            if not encoders and (problem := comparison.why_unavailable(trial, one)):
+            if not encoders and (problem := comparison.why_unavailable(experiment, one)):
                 notes.append(f"{one.encoding.encoder} is left out. {problem}")
                 notify(notes[-1])
                 continue
-            found = comparison.compare_heads(trial, one, names, splits if feature_curve else [])
+            found = comparison.compare_heads(
+                experiment, one, names, splits if feature_curve else []
+            )
             rows, curves[one.encoding.encoder] = rows + found[0], found[1]
         if "cascade" in asked:
-            rows.append(comparison.compare_cascade(trial))
+            rows.append(comparison.compare_cascade(experiment))
         if patches.points or "nuclei" in asked:
-            rows.append(comparison.compare_nuclei(trial))
-        rows.append(comparison.compare_default(trial))
+            rows.append(comparison.compare_nuclei(experiment))
+        rows.append(comparison.compare_default(experiment))
         result = Comparison(f"Models trained on {patches.source.name}, {words}", rows, notes)
         _write(result, folder, every.cellularity_percent, curves)
     return result

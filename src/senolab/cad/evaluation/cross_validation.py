@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from senolab.cad.candidates import Candidates
-from senolab.cad.cells import patient_key
+from senolab.cad.column_values import patient_key
 from senolab.cad.evaluation.froc_analysis import (
     DETECTOR_ALONE,
     Froc,
@@ -23,7 +23,7 @@ from senolab.cad.ranking.layout import Layout, fingerprints
 from senolab.cad.ranking.leaks import warn_of_leaks, with_patient_id
 from senolab.cad.ranking.methods import METHODS
 from senolab.cad.ranking.out_of_fold import folds_by_patient, score_out_of_fold
-from senolab.cad.ranking.training import Method, Training, Tuning
+from senolab.cad.ranking.training import RankingMethod, Training, Tuning
 from senolab.cad.settings import Settings
 from senolab.cad.targets import check_list_is_not_lost, truths_of
 from senolab.errors import InputError, choose, name_some, notify
@@ -198,7 +198,7 @@ def _compared(
     return results
 
 
-def _choose(method: str | Iterable[str], candidates: Candidates) -> list[Method]:
+def _choose(method: str | Iterable[str], candidates: Candidates) -> list[RankingMethod]:
     asked = method.split(",") if isinstance(method, str) else list(method) or [""]
     names = [choose(name, [*METHODS, "all"], "method") for name in asked]
     if "all" in names:

@@ -56,7 +56,7 @@ class Curve:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class FrocDifference:
     """This detector's figures minus the other's, over the same resamples of patients."""
 
     other: "Froc"
@@ -112,12 +112,12 @@ class Froc:
     standard_sensitivity: dict[Rate, Metric]
     scored: Candidates
     auc: dict[str, Metric] = field(default_factory=dict)
-    difference: Comparison | None = None
-    others: tuple[Comparison, ...] = ()
-    detector_alone: Comparison | None = None
+    difference: FrocDifference | None = None
+    others: tuple[FrocDifference, ...] = ()
+    detector_alone: FrocDifference | None = None
 
     @property
-    def comparisons(self) -> list[Comparison]:
+    def comparisons(self) -> list[FrocDifference]:
         return [one for one in (self.difference, *self.others, self.detector_alone) if one]
 
     @property
@@ -213,11 +213,13 @@ def froc(
     return replace(first[0], difference=difference, others=tuple(comparisons), detector_alone=alone)
 
 
-def _compare(result: Froc, resampled: np.ndarray, other: Froc, theirs: np.ndarray) -> Comparison:
+def _compare(
+    result: Froc, resampled: np.ndarray, other: Froc, theirs: np.ndarray
+) -> FrocDifference:
     gaps = resampled - theirs
     area, mean, *at_rates = map(Metric.from_resamples, _values(result) - _values(other), gaps)
     sensitivity = dict(zip(result.sensitivity, at_rates, strict=True))
-    return Comparison(other, area, two_sided_p(gaps[0]), sensitivity, mean)
+    return FrocDifference(other, area, two_sided_p(gaps[0]), sensitivity, mean)
 
 
 def check_resamples(resamples: int) -> None:

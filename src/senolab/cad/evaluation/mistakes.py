@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from senolab.cad.candidates import Candidates
-from senolab.cad.cells import split_ids
+from senolab.cad.column_values import split_ids
 from senolab.cad.matching.inputs import read_regions
 from senolab.cad.matching.regions import Regions
 from senolab.errors import InputError

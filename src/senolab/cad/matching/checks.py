@@ -9,7 +9,7 @@ import numpy as np
 from senolab.cad.matching.regions import Regions, find_hits
 from senolab.errors import InputError, notify
 
-HIGHEST_FRACTION = 1.5
+HIGHEST_RELATIVE_POSITION = 1.5
 """A box may stick out of its image, so fractions of the image's size can pass 1."""
 
 _OVERRIDE = "If the positions are right as they are, give --as-given."
@@ -26,9 +26,9 @@ def check_shapes(marks: Regions, lesions: Regions, least_iou: float | None) -> N
             "them to one unit."
         )
     if (sizeless := (lesions.half == 0).any(axis=1)).any():
-        place = ", ".join(f"{value:g}" for value in lesions.centre[sizeless.argmax()])
+        centre = ", ".join(f"{value:g}" for value in lesions.centre[sizeless.argmax()])
         raise InputError(
-            f"{lesions.source}: the finding at {place} has no size. Give each a box (x0, y0, x1, "
+            f"{lesions.source}: the finding at {centre} has no size. Give each a box (x0, y0, x1, "
             "y1), a radius or a diameter."
         )
     if least_iou is not None and len(marks) and not marks.half.any():
@@ -99,7 +99,7 @@ def _found(marks: Regions, lesions: Regions) -> np.ndarray:
 
 
 def _in_fractions(regions: Regions) -> np.ndarray:
-    return (np.abs(regions.centre) + regions.half <= HIGHEST_FRACTION)[:, :2].all(axis=1)
+    return (np.abs(regions.centre) + regions.half <= HIGHEST_RELATIVE_POSITION)[:, :2].all(axis=1)
 
 
 def _reach(regions: Regions) -> str:

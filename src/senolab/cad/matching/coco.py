@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from senolab.cad.cells import MAX_ID_CHARACTERS, MAX_MAGNITUDE
+from senolab.cad.column_values import MAX_ID_CHARACTERS, MAX_MAGNITUDE
 from senolab.cad.matching.regions import Regions
 from senolab.errors import InputError, name_some, notify
 from senolab.store.files import read_text

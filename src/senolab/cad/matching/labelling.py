@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from senolab.cad.candidates import IMAGE_LIST, Candidates, Columns, write_columns
-from senolab.cad.cells import ID_SEPARATOR, means_no_lesion
+from senolab.cad.column_values import ID_SEPARATOR, means_no_lesion
 from senolab.cad.image_list import ImageList, read_image_list
 from senolab.cad.matching.checks import check_fractions, check_frame, check_shapes
 from senolab.cad.matching.inputs import (

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from senolab.cad import cells
+from senolab.cad import column_values
 from senolab.cad.matching.regions import Regions
 from senolab.cad.reading.tables import OTHER_WORDS_FOR_SCORE, SYNONYMS
 from senolab.errors import InputError, name_some
@@ -49,12 +49,14 @@ def read_region_table(
         if table.has(f"{axis}1") and table.has(f"{axis}2") and not table.has(f"{axis}0"):
             table.known[f"{axis}0"] = table.known[f"{axis}1"]
             table.known[f"{axis}1"] = table.known.pop(f"{axis}2")
-    places, sizes = _geometry_columns(table)
-    values = np.column_stack([cells.read_measures(table, name) for name in (*places, *sizes)])
+    positions, sizes = _geometry_columns(table)
+    values = np.column_stack(
+        [column_values.read_measures(table, name) for name in (*positions, *sizes)]
+    )
     filled = ~np.isnan(values).all(axis=1)
     for row, column in np.argwhere(np.isnan(values) & filled[:, None])[:1].tolist():
-        raise table.refusal(row, (*places, *sizes)[column], "is blank. Fill it in")
-    position, size = np.hsplit(values, [len(places)])
+        raise table.refusal(row, (*positions, *sizes)[column], "is blank. Fill it in")
+    position, size = np.hsplit(values, [len(positions)])
     is_round = sizes in (["radius"], ["diameter"])
     if sizes[:1] == ["x1"]:
         size = size - position
@@ -64,20 +66,20 @@ def read_region_table(
     half = np.zeros_like(position)
     if sizes:
         half += size if sizes == ["radius"] else size / 2
-    centre = position + half if places[0] == "x0" else position
-    known = {"image": cells.read_ids(table, "image")}
+    centre = position + half if positions[0] == "x0" else position
+    known = {"image": column_values.read_ids(table, "image")}
     for name in ("patient", "lesion"):
         if table.has(name):
-            known[name] = cells.read_ids(table, name, blank_ok=True)
+            known[name] = column_values.read_ids(table, name, blank_ok=True)
     if table.has("score"):
         known["score"] = read_magnitudes(table, "score", blank_ok=True, infinite_ok=True)
         blank = np.isnan(known["score"]) & filled
         table.report(
             "score", dict.fromkeys(np.flatnonzero(blank)[:1], "is blank. Fill it in"), None
         )
-    used = {table.known[name] for name in (*places, *sizes, *known)}
+    used = {table.known[name] for name in (*positions, *sizes, *known)}
     passed = [(h, table.cells[:, i]) for i, h in enumerate(table.headers) if i not in used]
-    unit = _unit(table, [*places, *sizes])
+    unit = _unit(table, [*positions, *sizes])
     regions = Regions(str(table.path), centre, half, is_round, known, passed, unit)
     return regions if filled.all() else regions.take(filled)
 

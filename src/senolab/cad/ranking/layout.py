@@ -28,8 +28,8 @@ class Layout:
         """The candidates with exactly these columns, and nothing that gives their truth away."""
         if "score" in self.features and "score" not in candidates.feature_names:
             candidates = candidates.with_score_as_feature()
-        found = self._places_in(candidates.feature_names)
-        missing = [name for name, place in zip(self.features, found, strict=True) if place is None]
+        found = self._indices_in(candidates.feature_names)
+        missing = [name for name, index in zip(self.features, found, strict=True) if index is None]
         missing += [name for name in self.places if name not in candidates.columns]
         if missing:
             raise InputError(
@@ -49,16 +49,16 @@ class Layout:
 
     def unused(self, candidates: Candidates) -> Columns:
         """The table's numeric columns that are not among these features."""
-        found = set(self._places_in(candidates.feature_names))
+        found = set(self._indices_in(candidates.feature_names))
         columns = zip(candidates.feature_names, candidates.features.T, strict=True)
-        return [column for place, column in enumerate(columns) if place not in found]
+        return [column for index, column in enumerate(columns) if index not in found]
 
-    def _places_in(self, headers: tuple[str, ...]) -> list[int | None]:
+    def _indices_in(self, headers: tuple[str, ...]) -> list[int | None]:
         """Case and punctuation count only where they tell two headers apart."""
-        exact = {header: place for place, header in enumerate(headers)}
+        exact = {header: index for index, header in enumerate(headers)}
         ours, theirs = ([header_key(name) for name in names] for names in (self.features, headers))
         counts = Counter(ours + theirs)
-        loose = {key: place for place, key in enumerate(theirs) if counts[key] == 2}
+        loose = {key: index for index, key in enumerate(theirs) if counts[key] == 2}
         return [exact.get(n, loose.get(key)) for n, key in zip(self.features, ours, strict=True)]
 
 

@@ -23,14 +23,14 @@ def find_leaks(candidates: Candidates) -> list[str]:
     label = candidates.label
     ids, first_row, patient = np.unique(candidates.patient, return_index=True, return_inverse=True)
     cancer = np.bincount(patient, label) > 0
-    by_id = np.argsort(sorted(range(len(ids)), key=lambda place: counting_order(ids[place])))
+    by_id = np.argsort(sorted(range(len(ids)), key=lambda index: counting_order(ids[index])))
     leaks = []
     if _ordered(by_id, cancer):
         leaks.append(
             "The patient id predicts who has cancer. It is no feature, but features may carry "
             "the same signal, as when cancers and controls come from different sites."
         )
-    in_image = _place_in_group(candidates.group_numbers("patient", "image"))
+    in_image = _position_in_group(candidates.group_numbers("patient", "image"))
     rows = (np.arange(len(label)), *in_image)
     if _ordered(first_row, cancer) or any(_separates(order, label) for order in rows):
         leaks.append(
@@ -68,15 +68,15 @@ def with_patient_id(candidates: Candidates) -> Candidates:
     )
 
 
-def _ordered(places: np.ndarray, cancer: np.ndarray) -> bool:
+def _ordered(order: np.ndarray, cancer: np.ndarray) -> bool:
     """Whether the order predicts cancer. Kolmogorov–Smirnov also finds a block in the middle."""
     if cancer.all() or not cancer.any():
         return False
-    test = ks_2samp(places[cancer], places[~cancer], method="asymp")
+    test = ks_2samp(order[cancer], order[~cancer], method="asymp")
     return bool(test.statistic >= SUSPICIOUS_GAP and test.pvalue < _MOST_P)
 
 
-def _place_in_group(group: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _position_in_group(group: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """How many rows of its group come before each row, and how many after."""
     order, sizes = np.argsort(group, kind="stable"), np.bincount(group)
     before = np.argsort(order) - (np.cumsum(sizes) - sizes)[group]

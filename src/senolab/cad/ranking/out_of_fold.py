@@ -7,7 +7,7 @@ import numpy as np
 
 from senolab.cad.ranking.clearance import Clearance
 from senolab.cad.ranking.methods.vote import Vote
-from senolab.cad.ranking.training import Method, Training, Tuning
+from senolab.cad.ranking.training import RankingMethod, Training, Tuning
 from senolab.errors import InputError
 from senolab.learn.folds import Fold, patient_folds
 from senolab.progress import track
@@ -36,7 +36,9 @@ def folds_by_patient(training: Training, count: int, fixed: bool = False) -> lis
     return patient_folds(patient, candidates.label, count, training.settings.seed)
 
 
-def score_out_of_fold(training: Training, methods: list[Method], folds: list[Fold]) -> OutOfFold:
+def score_out_of_fold(
+    training: Training, methods: list[RankingMethod], folds: list[Fold]
+) -> OutOfFold:
     """Within a fold, the methods share the fits of those that they build on."""
     candidates, truth = training.candidates, training.truth
     scores = {method.name: np.empty(len(candidates)) for method in methods}

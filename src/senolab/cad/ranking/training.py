@@ -46,7 +46,7 @@ class Classifier:
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class RankerFit:
     """A trained ranker, with the settings that it `chose` and a table of those that it `tried`.
 
     `held_out` holds each training row's score from the validation fold that left it out. Only
@@ -65,7 +65,7 @@ class Fit:
 
 
 @dataclass(frozen=True)
-class Method:
+class RankingMethod:
     """A way to train a ranker.
 
     `stores` lists the classes that its ranker is made of, which a model file may name. It `uses`
@@ -73,7 +73,7 @@ class Method:
     """
 
     name: str
-    fit: Callable[["Training"], Fit]
+    fit: Callable[["Training"], RankerFit]
     stores: tuple[type, ...] = ()
     uses: tuple[str, ...] = ()
     needs: tuple[str, ...] = ()
@@ -87,10 +87,12 @@ class Training:
     truth: Truth
     settings: Settings
     checkpoints: Checkpoints = field(default_factory=Checkpoints)
-    fits: dict[str, Fit] = field(default_factory=dict)
+    fits: dict[str, RankerFit] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, candidates: Candidates, settings: Settings, methods: list[Method]) -> "Training":
+    def of(
+        cls, candidates: Candidates, settings: Settings, methods: list[RankingMethod]
+    ) -> "Training":
         """Refuse, before any work, a table that these methods cannot learn from."""
         truth = truths_of([candidates], settings.level)[0]
         if "score" in candidates.columns and "score" not in candidates.feature_names:
@@ -114,7 +116,7 @@ class Training:
         note_undescribed(undescribed_patients(candidates), candidates.source)
         return cls(candidates, truth, settings)
 
-    def fit(self, method: Method) -> Fit:
+    def fit(self, method: RankingMethod) -> RankerFit:
         if method.name not in self.fits:
             self.fits[method.name] = method.fit(self)
         return self.fits[method.name]

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from senolab.cad.candidates import Candidates
-from senolab.cad.cells import MAX_MAGNITUDE
+from senolab.cad.column_values import MAX_MAGNITUDE
 from senolab.errors import InputError
 from senolab.store.files import read_text
 from senolab.tables.rows import MAX_TABLE_MB

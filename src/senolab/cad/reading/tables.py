@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from senolab.cad import cells
+from senolab.cad import column_values
 from senolab.cad.candidates import IMAGE_LIST, INPUT_SCORE, NIPPLE, POSITION, Candidates, Columns
 from senolab.cad.image_list import read_image_list
 from senolab.cad.image_status import IMAGE_STATUS
@@ -29,8 +29,8 @@ SYNONYMS: Synonyms = {
     "x": ("x px", "x mm", "coord x", "x coord", "centre x", "center x", "x position"),
     "y": ("y px", "y mm", "coord y", "y coord", "centre y", "center y", "y position"),
     "z": ("z px", "z mm", "coord z", "z coord", "centre z", "center z", "z position"),
-    "side": cells.SIDE,
-    "view": cells.VIEW,
+    "side": column_values.SIDE,
+    "view": column_values.VIEW,
     "nipple_x": ("x nipple",),
     "nipple_y": ("y nipple",),
     "candidate": ("candidate id", "candidate number", "mark id"),
@@ -111,7 +111,7 @@ def read_scored(
         table.require("label", "score")
         known = {
             **_identities(table),
-            "label": cells.read_labels(table),
+            "label": column_values.read_labels(table),
             "score": read_magnitudes(table, "score", infinite_ok=True),
         }
         # A FROC can do without these, so a fault in one costs only its comparison or pictures.
@@ -163,15 +163,15 @@ def _without_ignored(table: Table, columns: SharedColumns, ignore: Iterable[str]
 
 
 def _identities(table: Table) -> dict[str, np.ndarray]:
-    known = {"patient": cells.read_patients(table)}
+    known = {"patient": column_values.read_patients(table)}
     if table.has("image"):
-        known["image"] = cells.read_ids(table, "image")
+        known["image"] = column_values.read_ids(table, "image")
     if table.has("lesion"):
-        known["lesion"] = cells.read_lesions(table)
+        known["lesion"] = column_values.read_lesions(table)
     if table.has("also_hits"):
         known["also_hits"] = np.array(table.ids("also_hits", blank_ok=True))
     if table.has("side"):
-        known["side"] = cells.read_view(table, "side")
+        known["side"] = column_values.read_view(table, "side")
     return known
 
 
@@ -194,23 +194,25 @@ def _read_with_features(table: Table, ignore: list[str]) -> Candidates:
     _refuse_mixed_units(table)
     known, why_unlabelled = _identities(table), ""
     if table.has("view"):
-        known["view"] = cells.read_view(table, "view")
-    known |= {n: cells.read_measures(table, n) for n in (*POSITION, *NIPPLE) if table.has(n)}
+        known["view"] = column_values.read_view(table, "view")
+    known |= {
+        n: column_values.read_measures(table, n) for n in (*POSITION, *NIPPLE) if table.has(n)
+    }
     if table.has("label"):
         try:
-            known["label"] = cells.read_labels(table)
+            known["label"] = column_values.read_labels(table)
         except InputError as error:  # scoring needs no labels, so this waits until they are used
             why_unlabelled = str(error)
     if table.has("score"):
         known |= _if_complete(table, "score")
     features = _features(table, ignore)
     as_read: Columns = [
-        (header, table.cells[:, place].copy())
-        for place, header in enumerate(table.headers)
-        if place not in features and place != table.known.get(IMAGE_LIST)
+        (header, table.cells[:, index].copy())
+        for index, header in enumerate(table.headers)
+        if index not in features and index != table.known.get(IMAGE_LIST)
     ]
     values = np.column_stack([np.empty((len(table), 0)), *features.values()])
-    names = tuple(table.header(place) for place in features)
+    names = tuple(table.header(index) for index in features)
     read = Candidates(str(table.path), known, values, names, None, None, as_read, why_unlabelled)
     return _with_list_file(read, table)
 
@@ -226,16 +228,19 @@ def _with_list_file(candidates: Candidates, table: Table) -> Candidates:
 def _features(table: Table, ignore: list[str]) -> dict[int, np.ndarray]:
     ignored = {header_key(header) for header in (*ignore, IMAGE_STATUS)}
     features, others = {}, []
-    for place in table.other_columns:
-        header = table.header(place)
+    for index in table.other_columns:
+        header = table.header(index)
         if header_key(header) in ignored:
             continue
-        if _ID_HEADER.fullmatch(header) or (values := cells.read_feature(table, place)) is None:
+        if (
+            _ID_HEADER.fullmatch(header)
+            or (values := column_values.read_feature(table, index)) is None
+        ):
             others.append(repr(header))
         elif table.headers.count(header) > 1:
             raise InputError(f"{table.path} has two columns {header!r}. Remove or rename one.")
         else:
-            features[place] = values
+            features[index] = values
     if others:
         notify(f"{table.path}: text and ids are not features, so not {name_some(others, 12)}.")
     return features

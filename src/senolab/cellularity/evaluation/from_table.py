@@ -170,15 +170,15 @@ def _partners(path: Path, names: Sequence[str], truth: Labels) -> np.ndarray:
     for depth in (1000, 3, 2, 1):
         our_counts, their_counts = (Counter(p[-depth:] for p in side) for side in (ours, theirs))
         row_of = {parts[-depth:]: row for row, parts in enumerate(theirs)}
-        for place in np.flatnonzero(partners < 0).tolist():
-            end = ours[place][-depth:]
+        for index in np.flatnonzero(partners < 0).tolist():
+            end = ours[index][-depth:]
             if our_counts[end] == 1 and their_counts[end] == 1:
-                partners[place] = row_of[end]
+                partners[index] = row_of[end]
     free = {theirs[row][-1] for row in set(range(len(theirs))) - set(partners.tolist())}
-    for place in np.flatnonzero(partners < 0).tolist():
-        if ours[place][-1] in free:
+    for index in np.flatnonzero(partners < 0).tolist():
+        if ours[index][-1] in free:
             raise InputError(
-                f"{names[place]} cannot be matched: several images in {path} or {truth.path} have "
+                f"{names[index]} cannot be matched: several images in {path} or {truth.path} have "
                 "that name. Give their folders in both tables."
             )
     return partners

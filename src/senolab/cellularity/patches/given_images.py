@@ -46,13 +46,13 @@ def list_patches(images: Images) -> list[Patch]:
     if len(paths) == len(given):
         return [Patch(path) for path in list_images(paths)]
     patches = []
-    for place, one in enumerate(given):
+    for index, one in enumerate(given):
         if isinstance(one, str | os.PathLike):
             patches += [Patch(path) for path in list_images([one])]
         elif isinstance(one, Pixels):
-            patches.append(Patch(Path(f"image-{place}"), one))
+            patches.append(Patch(Path(f"image-{index}"), one))
         else:
             raise InputError(
-                f"Image {place} is a {type(one).__name__}. Give paths, arrays or PIL images."
+                f"Image {index} is a {type(one).__name__}. Give paths, arrays or PIL images."
             )
     return patches

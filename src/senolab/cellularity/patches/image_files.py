@@ -55,19 +55,19 @@ class ImageFinder:
         return found
 
 
-def list_images(places: Iterable[PathLike]) -> list[Path]:
+def list_images(paths: Iterable[PathLike]) -> list[Path]:
     """Files as given, and the images in each folder and below it, each once."""
     images: list[Path] = []
-    for place in map(Path, places):
-        inside = [place]
-        if place.is_dir():
+    for given in map(Path, paths):
+        inside = [given]
+        if given.is_dir():
             visible = (
-                p for p in place.rglob("*") if "/." not in f"/{p.relative_to(place).as_posix()}"
+                p for p in given.rglob("*") if "/." not in f"/{p.relative_to(given).as_posix()}"
             )
             found = (p for p in visible if _is_image(p) and not p.name.endswith(MAP_ENDING))
             inside = sorted(found, key=counting_order)
         if not inside:
-            raise InputError(f"{place} holds no images ({', '.join(IMAGE_SUFFIXES)}).")
+            raise InputError(f"{given} holds no images ({', '.join(IMAGE_SUFFIXES)}).")
         images += inside
     if not any(image.exists() for image in images):
         raise InputError(f"{images[0] if images else 'An image'} does not exist. Check the path.")

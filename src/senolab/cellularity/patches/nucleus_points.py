@@ -40,23 +40,23 @@ class Points:
     classes: np.ndarray
 
 
-def read_points(place: Path, image_folders: list[Path]) -> list[Points]:
-    if place.is_dir() or place.suffix.lower() == ".xml":
-        files = [place] if place.is_file() else sorted(place.glob("[!.]*.[xX][mM][lL]"))
+def read_points(source: Path, image_folders: list[Path]) -> list[Points]:
+    if source.is_dir() or source.suffix.lower() == ".xml":
+        files = [source] if source.is_file() else sorted(source.glob("[!.]*.[xX][mM][lL]"))
         if not files:
-            raise InputError(f"{place} has no Sedeen XML files. Give their folder, or a table.")
+            raise InputError(f"{source} has no Sedeen XML files. Give their folder, or a table.")
         finder = ImageFinder([files[0].parent])
         return [_read_sedeen(file, finder) for file in files]
-    table = read_table(place, _COLUMNS)
+    table = read_table(source, _COLUMNS)
     positions = np.column_stack([_pixels(table, "x"), _pixels(table, "y")])
     kinds, rows_of = table.text("class"), dict[str, list[int]]()
     for row, name in enumerate(table.ids("image")):
         rows_of.setdefault(name, []).append(row)
-    finder, found = ImageFinder([place.parent, *image_folders]), []
+    finder, found = ImageFinder([source.parent, *image_folders]), []
     for name, rows in rows_of.items():
         if (image := finder.find(name)) is None:
             raise table.refusal(rows[0], "image", "was not found. Correct the name")
-        found.append(_known(place, image, positions[rows], [kinds[row] for row in rows]))
+        found.append(_known(source, image, positions[rows], [kinds[row] for row in rows]))
     return found
 
 

@@ -33,7 +33,7 @@ FEATURE_COUNTS = (25, 50, 100, 200, 400, 800, 1600)
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class Experiment:
     """All patches in one set, the folds that test them, and where finished folds are kept."""
 
     patches: PatchSet
@@ -103,13 +103,13 @@ def _answers(head: Head, part: Examples, test: np.ndarray, seed: int) -> list[An
 
 
 def _by_fold(
-    trial: Trial, name: str, examples: Examples, heads: dict[str, Head], folds: list[Fold]
+    experiment: Experiment, name: str, examples: Examples, heads: dict[str, Head], folds: list[Fold]
 ) -> dict[str, list[Score]]:
     def run(fold: Fold) -> dict[str, list[Score]]:
         part = examples.of(fold[0])  # one for all heads, so that they share the gate and mRMR
         return {
-            label: trial.kept(
-                f"{name} {head!r}", fold, partial(_answers, head, part, fold[1], trial.seed)
+            label: experiment.kept(
+                f"{name} {head!r}", fold, partial(_answers, head, part, fold[1], experiment.seed)
             )
             for label, head in heads.items()
         }
@@ -119,23 +119,25 @@ def _by_fold(
 
 
 def compare_heads(
-    trial: Trial, recipe: Recipe, heads: Sequence[str], curve_folds: list[Fold]
+    experiment: Experiment, recipe: Recipe, heads: Sequence[str], curve_folds: list[Fold]
 ) -> tuple[list[Evaluation], dict[int, float]]:
     """One encoder's rows of the table, and its PK by number of features."""
-    study = RegressionStudy(trial.patches, recipe, trial.seed, trial.runtime)
+    study = RegressionStudy(experiment.patches, recipe, experiment.seed, experiment.runtime)
     examples, name = study.examples, f"{recipe.encoding.encoder} {study.encoder.sha256[:8]}"
     named = {head: HEADS[head].candidates(recipe)[0] for head in heads}
     widest_first = dict(sorted(named.items(), key=lambda item: -getattr(item[1], "features", 0)))
-    scores = _by_fold(trial, name, examples, widest_first, trial.folds)
-    rows = [_row(trial, f"{recipe.encoding.encoder}, {head}", scores[head]) for head in heads]
+    scores = _by_fold(experiment, name, examples, widest_first, experiment.folds)
+    rows = [_row(experiment, f"{recipe.encoding.encoder}, {head}", scores[head]) for head in heads]
     if not curve_folds:
         return rows, {}
     counts = sorted({min(count, examples.means.shape[1]) for count in FEATURE_COUNTS}, reverse=True)
     huber: dict[str, Head] = {str(count): HuberTreesHead(count) for count in counts}
-    truth = trial.patches.cellularity_percent[np.concatenate([test for _, test in curve_folds])]
+    truth = experiment.patches.cellularity_percent[
+        np.concatenate([test for _, test in curve_folds])
+    ]
     return rows, {
         int(count): pk_and_tau_b(truth, np.array([score.percent for score in scored]))[0]
-        for count, scored in _by_fold(trial, name, examples, huber, curve_folds).items()
+        for count, scored in _by_fold(experiment, name, examples, huber, curve_folds).items()
     }
 
 
@@ -144,41 +146,53 @@ def _learnt_answers(study: NucleiStudy | CascadeStudy, fold: Fold) -> list[Answe
     return [study.answer(method, patch) for patch in fold[1]]
 
 
-def compare_nuclei(trial: Trial) -> Evaluation:
-    study = NucleiStudy(trial.patches, make_recipe(head="nuclei"), trial.seed)
+def compare_nuclei(experiment: Experiment) -> Evaluation:
+    study = NucleiStudy(experiment.patches, make_recipe(head="nuclei"), experiment.seed)
     answers = partial(_learnt_answers, study)
-    return replace(_over_folds(trial, "nuclei baseline", answers), nuclei=study.nuclei_accuracy())
+    return replace(
+        _over_folds(experiment, "nuclei baseline", answers), nuclei=study.nuclei_accuracy()
+    )
 
 
-def compare_cascade(trial: Trial) -> Evaluation:
-    study = CascadeStudy(trial.patches, make_recipe(head="cascade"), trial.seed, trial.runtime)
+def compare_cascade(experiment: Experiment) -> Evaluation:
+    study = CascadeStudy(
+        experiment.patches, make_recipe(head="cascade"), experiment.seed, experiment.runtime
+    )
     answers = partial(_learnt_answers, study)
-    own = replace(trial, checkpoints=trial.checkpoints.within(study.trunk.sha256))
+    own = replace(experiment, checkpoints=experiment.checkpoints.within(study.trunk.sha256))
     return _over_folds(own, "fine-tuned inception-v3, cascade", answers)
 
 
-def compare_default(trial: Trial) -> Evaluation:
-    study = RegressionStudy(trial.patches, make_recipe(DEFAULT_RECIPE), trial.seed, trial.runtime)
+def compare_default(experiment: Experiment) -> Evaluation:
+    study = RegressionStudy(
+        experiment.patches, make_recipe(DEFAULT_RECIPE), experiment.seed, experiment.runtime
+    )
 
     def answers(fold: Fold) -> list[Answer]:
-        return [Answer(score.percent) for score in held_out_scores(study, fold, trial.seed)[1]]
+        return [Answer(score.percent) for score in held_out_scores(study, fold, experiment.seed)[1]]
 
-    return _over_folds(trial, "default", answers)
-
-
-def _over_folds(trial: Trial, title: str, answers: Callable[[Fold], list[Answer]]) -> Evaluation:
-    done = in_threads(lambda fold: trial.kept(title, fold, partial(answers, fold)), trial.folds)
-    scores = [score for fold in track(done, title, len(trial.folds)) for score in fold]
-    return _row(trial, title, scores)
+    return _over_folds(experiment, "default", answers)
 
 
-def _row(trial: Trial, title: str, scores: list[Score]) -> Evaluation:
-    return Evaluation.of(trial.patches.subset(trial.tested), scores, title, trial.seed)
+def _over_folds(
+    experiment: Experiment, title: str, answers: Callable[[Fold], list[Answer]]
+) -> Evaluation:
+    done = in_threads(
+        lambda fold: experiment.kept(title, fold, partial(answers, fold)), experiment.folds
+    )
+    scores = [score for fold in track(done, title, len(experiment.folds)) for score in fold]
+    return _row(experiment, title, scores)
 
 
-def why_unavailable(trial: Trial, recipe: Recipe) -> str | None:
+def _row(experiment: Experiment, title: str, scores: list[Score]) -> Evaluation:
+    return Evaluation.of(
+        experiment.patches.subset(experiment.tested), scores, title, experiment.seed
+    )
+
+
+def why_unavailable(experiment: Experiment, recipe: Recipe) -> str | None:
     try:
-        open_encoder(recipe, trial.runtime)
+        open_encoder(recipe, experiment.runtime)
     except InputError as error:
         return str(error)
     return None

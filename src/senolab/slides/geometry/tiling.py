@@ -45,18 +45,18 @@ class Tiling:
     def __len__(self) -> int:
         return len(self.column)
 
-    def corner_px(self, place: int) -> tuple[int, int]:
-        return int(self.column[place]) * self.field_px, int(self.row[place]) * self.field_px
+    def corner_px(self, index: int) -> tuple[int, int]:
+        return int(self.column[index]) * self.field_px, int(self.row[index]) * self.field_px
 
-    def part(self, place: int) -> int:
+    def part(self, index: int) -> int:
         """A checksum of which cells of a field on the edge lie in the bed."""
-        return zlib.crc32(np.asarray(self.inside(place)).tobytes())
+        return zlib.crc32(np.asarray(self.inside(index)).tobytes())
 
-    def inside(self, place: int, samples_a_cell: int = 4) -> np.ndarray | None:
+    def inside(self, index: int, samples_a_cell: int = 4) -> np.ndarray | None:
         """The share in the bed of each cell of a field; None for a field wholly inside."""
-        if (piece := self.pieces.get(place)) is None:
+        if (piece := self.pieces.get(index)) is None:
             return None
-        return _cell_shares(piece, *self.corner_px(place), self.field_px, samples_a_cell).copy()
+        return _cell_shares(piece, *self.corner_px(index), self.field_px, samples_a_cell).copy()
 
 
 @lru_cache(_PIECES_KEPT)
@@ -108,7 +108,7 @@ def tile(bed: Area, field_px: int) -> Tiling:
     met = share > _SLIVER
     rows, columns = np.nonzero(met)
     share, pieces = share[met], pieces[met]
-    cut = {place: areal(pieces[place]) for place in np.flatnonzero(share < 1).tolist()}
+    cut = {index: areal(pieces[index]) for index in np.flatnonzero(share < 1).tolist()}
     return Tiling(field_px, columns + left, rows + top, share, cut)
 
 

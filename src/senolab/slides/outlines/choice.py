@@ -9,7 +9,7 @@ import shapely
 
 from senolab.errors import InputError, name_some
 from senolab.slides.geometry.shapes import Area, areal, united
-from senolab.slides.outlines.drawing import Outline
+from senolab.slides.outlines.drawing import DrawnOutline
 
 EVERY_CLASS = "all"
 _NO_CLASS, _NO_NAME = "unclassified", "unnamed"
@@ -26,7 +26,11 @@ class Choice:
     """
 
     def __init__(
-        self, path: Path, outlines: list[Outline], classes: Sequence[str], image_area: float | None
+        self,
+        path: Path,
+        outlines: list[DrawnOutline],
+        classes: Sequence[str],
+        image_area: float | None,
     ) -> None:
         self._path, self._image_area = path, image_area
         self._without_area = [outline for outline in outlines if outline.area.area < 1]
@@ -55,17 +59,17 @@ class Choice:
         self._note_those_without_area()
         self._note_possible_holes(chosen, cut)
 
-    def _labels(self, outline: Outline) -> set[str]:
+    def _labels(self, outline: DrawnOutline) -> set[str]:
         labels = [outline.group or _NO_CLASS, outline.name or _NO_NAME, EVERY_CLASS]
         if outline in self._numbers:
             labels.append(f"{_BY_NUMBER}{self._numbers[outline]}")
         return set(map(_key, labels))
 
-    def _is_among(self, outline: Outline, names: Iterable[str]) -> bool:
+    def _is_among(self, outline: DrawnOutline, names: Iterable[str]) -> bool:
         labels = self._labels(outline) | set(map(_key, outline.parents))
         return not labels.isdisjoint(map(_key, names))
 
-    def _matching(self, names: list[str], outlines: list[Outline]) -> list[Outline]:
+    def _matching(self, names: list[str], outlines: list[DrawnOutline]) -> list[DrawnOutline]:
         for name in names:
             if any(self._is_among(outline, [name]) for outline in outlines):
                 continue
@@ -88,7 +92,7 @@ class Choice:
             offer += f", and its names {name_some(map(repr, sorted(names)), 8)}"
         return f"{offer}."
 
-    def _take_all(self, outlines: list[Outline]) -> list[Outline]:
+    def _take_all(self, outlines: list[DrawnOutline]) -> list[DrawnOutline]:
         """Without a choice, the outlines must leave no doubt that they are one bed."""
         groups = {outline.group for outline in outlines}
         names = {outline.name for outline in outlines}
@@ -122,14 +126,14 @@ class Choice:
             )
         return outlines
 
-    def _name(self, outline: Outline) -> str:
+    def _name(self, outline: DrawnOutline) -> str:
         """What to call this one outline in --bed-class."""
         name = outline.name or _NO_NAME
         if self._uses[_key(name)] == 1:
             return name
         return f"{_BY_NUMBER}{self._numbers[outline]}"
 
-    def _united(self, chosen: list[Outline]) -> Area:
+    def _united(self, chosen: list[DrawnOutline]) -> Area:
         """A subgroup that lies within its group is skipped, to keep the vertices' order."""
         wanted = set(map(_key, self._wanted or [EVERY_CLASS]))
         area = united([outline.area for outline in chosen if self._labels(outline) & wanted])
@@ -143,7 +147,7 @@ class Choice:
     def _note(self, sentence: str) -> None:
         self.notes.append(f"{self._path.name}: {sentence}.")
 
-    def _note_how_they_were_read(self, used: list[Outline]) -> None:
+    def _note_how_they_were_read(self, used: list[DrawnOutline]) -> None:
         for remark in sorted({outline.remark for outline in used} - {""}):
             self._note(remark)
 
@@ -152,7 +156,7 @@ class Choice:
         if count := sum(self._is_among(outline, wanted) for outline in self._without_area):
             self._note(f"points, open lines and detections ({count:,}) are not used")
 
-    def _note_possible_holes(self, chosen: list[Outline], cut: list[Outline]) -> None:
+    def _note_possible_holes(self, chosen: list[DrawnOutline], cut: list[DrawnOutline]) -> None:
         """No program says whether an outline within the bed is a hole, or a part of the bed."""
         inside, used = set[str](), {*chosen, *cut}
         classes = {outline.group for outline in chosen}
@@ -182,7 +186,7 @@ def _is_within(inner: Area, outer: Area, share: float) -> bool:
     return outer.covers(inner) or (inner & outer).area >= share * inner.area
 
 
-def _nested(outlines: list[Outline]) -> list[tuple[Outline, Outline]]:
+def _nested(outlines: list[DrawnOutline]) -> list[tuple[DrawnOutline, DrawnOutline]]:
     """Pairs of an outline and one that lies within it."""
     largest = sorted(outlines, key=lambda outline: -outline.area.area)[:_MOST_COMPARED]
     areas = [outline.area for outline in largest]

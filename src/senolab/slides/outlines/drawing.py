@@ -22,7 +22,7 @@ class BedFrame(StrEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class Outline:
+class DrawnOutline:
     """One drawn object. A point, an open line or a detection has an empty area."""
 
     area: Area
@@ -42,7 +42,7 @@ class Outline:
 
 @dataclass(frozen=True)
 class Drawing:
-    outlines: list[Outline]
+    outlines: list[DrawnOutline]
     frame: BedFrame
     """The frame that its program usually counts in."""
     mpp: float | None = None

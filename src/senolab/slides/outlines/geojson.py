@@ -7,7 +7,7 @@ from dataclasses import replace
 import shapely
 
 from senolab.slides.geometry.shapes import Area, as_points, check_vertices, united, with_holes
-from senolab.slides.outlines.drawing import BedFrame, Drawing, Outline
+from senolab.slides.outlines.drawing import BedFrame, Drawing, DrawnOutline
 from senolab.slides.outlines.pen_strokes import join_strokes
 
 MAX_NESTING = 16
@@ -25,7 +25,7 @@ def parse_geojson(text: str) -> Drawing:
     return Drawing(join_strokes(list(_outlines(content, depth=0))), BedFrame.SCAN)
 
 
-def _outlines(node: object, depth: int) -> Iterator[Outline]:
+def _outlines(node: object, depth: int) -> Iterator[DrawnOutline]:
     if isinstance(node, dict) and node.get("type") == "FeatureCollection":
         node = node.get("features")
     if isinstance(node, list):
@@ -34,10 +34,10 @@ def _outlines(node: object, depth: int) -> Iterator[Outline]:
     elif isinstance(node, dict) and node.get("type") == "Feature":
         yield from _feature(node, depth)
     else:
-        yield from _shapes(node, Outline(_NOTHING), depth)
+        yield from _shapes(node, DrawnOutline(_NOTHING), depth)
 
 
-def _feature(feature: dict[str, object], depth: int) -> Iterator[Outline]:
+def _feature(feature: dict[str, object], depth: int) -> Iterator[DrawnOutline]:
     properties = feature.get("properties")
     about = properties if isinstance(properties, dict) else {}
     # Scripts and other viewers write the class under a key of their own.
@@ -45,7 +45,7 @@ def _feature(feature: dict[str, object], depth: int) -> Iterator[Outline]:
     # In QuPath, "Tumor: Bed" is a kind of "Tumor".
     parts = group.split(": ")
     parents = tuple(": ".join(parts[:count]) for count in range(1, len(parts)))
-    labelled = Outline(_NOTHING, str(about.get("name") or ""), group, parents)
+    labelled = DrawnOutline(_NOTHING, str(about.get("name") or ""), group, parents)
     kind = about.get("objectType") or about.get("object_type") or about.get("type")
     if (
         str(kind or feature.get("id")).lower().removeprefix("path").removesuffix("object")
@@ -73,7 +73,7 @@ def _members(items: object, depth: int) -> list[object]:
     return items
 
 
-def _shapes(geometry: object, labelled: Outline, depth: int) -> Iterator[Outline]:
+def _shapes(geometry: object, labelled: DrawnOutline, depth: int) -> Iterator[DrawnOutline]:
     """One outline for all of a geometry's areas, and one for each of its lines."""
     lines: list[object] = []
     area = _area(geometry, lines, depth)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from senolab.slides.geometry.shapes import enclosed, united
-from senolab.slides.outlines.drawing import Outline
+from senolab.slides.outlines.drawing import DrawnOutline
 
 _MEETING_SHARE = 0.03
 """Ends meet within this share of their strokes' lengths, since a hand errs at any zoom alike."""
@@ -18,14 +18,14 @@ Chain = list[tuple[int, bool]]
 """Strokes in order, each as its index and whether it runs backwards."""
 
 
-def join_strokes(outlines: list[Outline]) -> list[Outline]:
+def join_strokes(outlines: list[DrawnOutline]) -> list[DrawnOutline]:
     """A joined outline takes the place of its first stroke. All else keeps its place and points."""
     loose = {
         index: outline.stroke
         for index, outline in enumerate(outlines)
         if outline.stroke is not None and len(outline.stroke) > 1 and not _is_loop(outline.stroke)
     }
-    replaced: dict[int, Outline | None] = {}
+    replaced: dict[int, DrawnOutline | None] = {}
     for chain, is_ring in _chains(loose, _meetings(loose, outlines)):
         strokes = [loose[index][::-1] if backwards else loose[index] for index, backwards in chain]
         members = sorted(index for index, _ in chain)
@@ -53,7 +53,7 @@ def _is_open(points: np.ndarray) -> bool:
     return len(points) == 2 or _gap(points) > max(2 * steps.max(), _NOTABLE_GAP_SHARE * steps.sum())
 
 
-def _meetings(loose: dict[int, np.ndarray], outlines: list[Outline]) -> dict[int, int]:
+def _meetings(loose: dict[int, np.ndarray], outlines: list[DrawnOutline]) -> dict[int, int]:
     """Each end's partner, the nearest first. Stroke i has the ends 2i and 2i + 1."""
     if len(loose) < 2:
         return {}
@@ -91,7 +91,9 @@ def _chains(loose: dict[int, np.ndarray], partners: dict[int, int]) -> Iterator[
             yield chain, end is not None
 
 
-def _joined(members: list[Outline], strokes: list[np.ndarray], is_ring: bool) -> Outline | None:
+def _joined(
+    members: list[DrawnOutline], strokes: list[np.ndarray], is_ring: bool
+) -> DrawnOutline | None:
     """Join the strokes into one outline, or return None if they are better taken separately."""
     points = np.concatenate(strokes)
     is_ring = is_ring or _is_loop(points)
@@ -111,7 +113,7 @@ def _joined(members: list[Outline], strokes: list[np.ndarray], is_ring: bool) ->
     return replace(classed, area=area, name=name, stroke=points, remark=remark)
 
 
-def _finished(outline: Outline) -> Outline:
+def _finished(outline: DrawnOutline) -> DrawnOutline:
     points = outline.stroke
     if points is None or len(points) < 3:
         return outline

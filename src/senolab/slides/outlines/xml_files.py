@@ -11,7 +11,7 @@ from defusedxml import DefusedXmlException, ElementTree
 
 from senolab.images.tiff.metadata import um_in
 from senolab.slides.geometry.shapes import areal, as_points, boxed, check_vertices, enclosed, united
-from senolab.slides.outlines.drawing import BedFrame, Drawing, Outline
+from senolab.slides.outlines.drawing import BedFrame, Drawing, DrawnOutline
 from senolab.slides.outlines.pen_strokes import join_strokes
 from senolab.slides.outlines.splines import asap_spline
 
@@ -63,9 +63,9 @@ def _number(text: str | None) -> float:
     return number
 
 
-def _outline(kind: str | None, points: object, name: str, group: str) -> Outline:
+def _outline(kind: str | None, points: object, name: str, group: str) -> DrawnOutline:
     """A viewer closes the stroke of a pen by itself, and leaves a polyline open."""
-    outline = Outline(shapely.Polygon(), name, group)
+    outline = DrawnOutline(shapely.Polygon(), name, group)
     if kind in ("pen", "polyline"):
         outline = replace(outline, stroke=as_points(points))
     if kind in ("pen", "polygon", "spline"):
@@ -101,7 +101,7 @@ def _ancestors(group: str, parent_of: dict[str, str]) -> tuple[str, ...]:
 
 
 def _imagescope_or_halo(root: Element) -> Drawing:
-    outlines: list[Outline] = []
+    outlines: list[DrawnOutline] = []
     for number, layer in enumerate(root.iterfind("Annotation"), 1):
         outlines += _layer(layer, number)
     is_halo = any(region.get("Type", "0").isalpha() for region in root.iter("Region"))
@@ -109,11 +109,11 @@ def _imagescope_or_halo(root: Element) -> Drawing:
     return Drawing(outlines, BedFrame.SCAN if is_halo else BedFrame.GLASS, mpp or None)
 
 
-def _layer(layer: Element, number: int) -> Iterator[Outline]:
+def _layer(layer: Element, number: int) -> Iterator[DrawnOutline]:
     names = [layer, *layer.iterfind("Attributes/Attribute")]
     labels = (name for e in names if (name := e.get("Name")) and name != "Description")
     group = next(labels, f"Layer {layer.get('Id', number)}")
-    kept, holes = list[Outline](), list[Outline]()
+    kept, holes = list[DrawnOutline](), list[DrawnOutline]()
     for region in layer.iterfind("Regions/Region"):
         kind = _REGION_KINDS.get(region.get("Type", "0"))
         points = _points(region.iterfind("Vertices/*"))

@@ -20,7 +20,7 @@ from senolab.images.pictures import DECODING_ERRORS
 from senolab.images.tiff.plane import is_cut_short, overlaps
 from senolab.slides.readers.identity import series_uid
 from senolab.slides.readers.scanner_file import ScannerFile
-from senolab.slides.readers.source import Source, damaged, unsupported
+from senolab.slides.readers.slide_file import SlideFile, damaged, unsupported
 
 _ERRORS = (*DECODING_ERRORS, AttributeError, BytesLengthException, InvalidDicomError)
 _SYNTAXES = (
@@ -75,17 +75,17 @@ class _Instance:
         return list(zip(items, [*items[1:], end], strict=True))
 
 
-def open_dicom(path: Path) -> Source:
+def open_dicom(path: Path) -> SlideFile:
     try:
         try:
-            source: Source = ScannerFile(path)
+            slide_file: SlideFile = ScannerFile(path)
         except InputError:
             if not (instances := _volumes(path)):
                 raise
             return DicomPlane(path, instances)
-        if not all(source.mpp) and (instances := _volumes(path)):
-            source.mpp = _mpp(instances[0].header)
-        return source
+        if not all(slide_file.mpp) and (instances := _volumes(path)):
+            slide_file.mpp = _mpp(instances[0].header)
+        return slide_file
     except InputError:
         raise
     except _ERRORS as error:
@@ -122,7 +122,7 @@ def _mpp(header: Dataset) -> tuple[float, float]:
     )
 
 
-class DicomPlane(Source):
+class DicomPlane(SlideFile):
     """Each tile comes from the lowest focal plane that has it."""
 
     vendor = "dicom"
@@ -135,11 +135,12 @@ class DicomPlane(Source):
             lambda: defaultdict(list)
         )
         for order, instance in enumerate(instances):
-            for frame, (place, depth) in enumerate(_frame_places(instance.header)):
-                stacks[instance.size_px][place].append((depth, order, frame))
+            for frame, (position, depth) in enumerate(_frame_positions(instance.header)):
+                stacks[instance.size_px][position].append((depth, order, frame))
         self._instances = instances
         self._levels = [
-            {place: min(stack)[1:] for place, stack in level.items()} for level in stacks.values()
+            {position: min(stack)[1:] for position, stack in level.items()}
+            for level in stacks.values()
         ]
         self._sizes_px = list(stacks)
         self.downsamples = tuple(self.size_px[0] / width for width, _ in stacks)
@@ -210,7 +211,7 @@ def _origin(header: Dataset) -> Dataset:
     return (header.get("TotalPixelMatrixOriginSequence") or [Dataset()])[0]
 
 
-def _frame_places(header: Dataset) -> Iterator[tuple[_Pair, _Depth]]:
+def _frame_positions(header: Dataset) -> Iterator[tuple[_Pair, _Depth]]:
     """Each frame's row and column among the tiles, and its depth: a height, then a plane."""
     columns = math.ceil(header.TotalPixelMatrixColumns / header.Columns)
     rows = math.ceil(header.TotalPixelMatrixRows / header.Rows)

@@ -10,7 +10,7 @@ from senolab.images.pictures import DECODING_ERRORS, plausible_mpp
 from senolab.images.tiff.series import is_tiff, open_tiff
 from senolab.slides.readers.plain_image import PlainImage
 from senolab.slides.readers.scanner_file import ScannerFile
-from senolab.slides.readers.source import Source, damaged, not_a_dicom_slide
+from senolab.slides.readers.slide_file import SlideFile, damaged, not_a_dicom_slide
 from senolab.slides.readers.tiff_slide import TiffSlide
 from senolab.store.files import cannot_read
 
@@ -27,7 +27,7 @@ _APERIO_CODECS = (COMPRESSION.APERIO_JP2000_YCBC, COMPRESSION.APERIO_JP2000_RGB)
 """Their colour space is not in the tiles, and only OpenSlide takes it from the codec's number."""
 
 
-def open_source(path: Path) -> Source:
+def open_slide_file(path: Path) -> SlideFile:
     try:
         starts_as_tiff = is_tiff(path)
     except OSError as error:
@@ -56,11 +56,11 @@ def open_source(path: Path) -> Source:
         raise damaged(path, error) from error
 
 
-def _open_scanner_file(path: Path) -> Source:
-    source = ScannerFile(path)
-    if not all(source.mpp) and is_tiff(path) and (mpp := plausible_mpp(path)):
-        source.mpp = mpp, mpp
-    return source
+def _open_scanner_file(path: Path) -> SlideFile:
+    slide_file = ScannerFile(path)
+    if not all(slide_file.mpp) and is_tiff(path) and (mpp := plausible_mpp(path)):
+        slide_file.mpp = mpp, mpp
+    return slide_file
 
 
 def _refuse_other_formats(path: Path) -> None:

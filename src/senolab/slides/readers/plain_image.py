@@ -15,10 +15,10 @@ from senolab.images.pictures import (
     orientation_of,
     read_image,
 )
-from senolab.slides.readers.source import (
+from senolab.slides.readers.slide_file import (
     MAX_DEEP_PLAIN_PX,
     MAX_PLAIN_PX,
-    Source,
+    SlideFile,
     damaged,
     on_white,
     too_large,
@@ -28,7 +28,7 @@ from senolab.slides.readers.source import (
 _SUPPORTED_SUFFIXES = (*IMAGE_SUFFIXES, ".svs", ".ndpi", ".scn", ".bif", ".dcm", ".vms", ".vmu")
 
 
-class PlainImage(Source):
+class PlainImage(SlideFile):
     vendor = "plain image"
 
     def __init__(self, path: Path) -> None:

@@ -9,7 +9,13 @@ import openslide
 
 from senolab.errors import InputError
 from senolab.slides.readers.levels import Level, true_downsamples
-from senolab.slides.readers.source import Source, damaged, not_a_dicom_slide, on_white, unsupported
+from senolab.slides.readers.slide_file import (
+    SlideFile,
+    damaged,
+    not_a_dicom_slide,
+    on_white,
+    unsupported,
+)
 
 _SCALED_BY_SIZE = ("aperio", "dicom")
 """For these, OpenSlide takes a level's scale from its size."""
@@ -19,7 +25,7 @@ _UNSUPPORTED = re.compile(
 _NOT_A_DICOM_SLIDE = re.compile(r"image flavor|SOP class|WSI", re.I)
 
 
-class ScannerFile(Source):
+class ScannerFile(SlideFile):
     """A scanner's file is cut to the area that was scanned, as QuPath cuts it."""
 
     def __init__(self, path: Path) -> None:

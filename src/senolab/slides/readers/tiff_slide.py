@@ -17,10 +17,10 @@ from senolab.images.tiff.metadata import recorded_mpp
 from senolab.images.tiff.picture import TiffPicture
 from senolab.images.tiff.series import check_for_other_scans, coarser_series, main_series
 from senolab.slides.readers.levels import Level, true_downsamples
-from senolab.slides.readers.source import (
+from senolab.slides.readers.slide_file import (
     MAX_DEEP_PLAIN_PX,
     MAX_PLAIN_PX,
-    Source,
+    SlideFile,
     damaged,
     too_large,
 )
@@ -29,7 +29,7 @@ _WINDOW_PX = 1024
 _MOST_WINDOWS_A_SIDE = 6
 
 
-class TiffSlide(Source):
+class TiffSlide(SlideFile):
     def __init__(self, path: Path, file: tifffile.TiffFile, vendor: str | None) -> None:
         """`vendor` is OpenSlide's name for the format, if it has one."""
         self._path, main = path, main_series(file)

@@ -1,8 +1,8 @@
-"""The ranking methods by name. A new one is a file here with a `Method`, and a line below."""
+"""The ranking methods by name. A new one is a file here, and a line below."""
 
 from pkgutil import resolve_name
 
-from senolab.cad.ranking.training import Method
+from senolab.cad.ranking.training import RankingMethod
 
 _WHERE = (
     "default:DEFAULT",
@@ -21,6 +21,6 @@ _WHERE = (
     "vote:VOTE",
 )
 
-METHODS: dict[str, Method] = {
+METHODS: dict[str, RankingMethod] = {
     method.name: method for method in (resolve_name(f"{__name__}.{where}") for where in _WHERE)
 }

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from senolab.cad.ranking.training import Classifier, Fit, Method, Training
+from senolab.cad.ranking.training import Classifier, RankerFit, RankingMethod, Training
 from senolab.learn.real_adaboost import RealAdaBoost
 from senolab.learn.trees import Trees
 from senolab.progress import track
@@ -13,7 +13,7 @@ SPLITS = (1, 2, 3)
 ROUNDS = np.arange(10, 101, 10)
 
 
-def _fit(training: Training, by_patient: bool) -> Fit:
+def _fit(training: Training, by_patient: bool) -> RankerFit:
     X, label = training.candidates.features, training.candidates.label
     patient = training.truth.patient_of_row
 
@@ -38,9 +38,9 @@ def _fit(training: Training, by_patient: bool) -> Fit:
     best = tried["area"].argmax()
     rounds, splits = int(tried["rounds"][best]), int(tried["splits"][best])
     ranker = Classifier(trained(rounds, splits, slice(None)))
-    return Fit(ranker, {"splits": splits, "rounds": rounds}, tried, held_out[best].copy())
+    return RankerFit(ranker, {"splits": splits, "rounds": rounds}, tried, held_out[best].copy())
 
 
 _STORES = (Classifier, RealAdaBoost, Trees)
-ADABOOST = Method("adaboost", partial(_fit, by_patient=False), _STORES)
-MDV_ADABOOST = Method("mdv-adaboost", partial(_fit, by_patient=True), _STORES)
+ADABOOST = RankingMethod("adaboost", partial(_fit, by_patient=False), _STORES)
+MDV_ADABOOST = RankingMethod("mdv-adaboost", partial(_fit, by_patient=True), _STORES)

@@ -7,7 +7,7 @@ from sklearn.base import clone
 
 from senolab.cad.candidates import Candidates
 from senolab.cad.ranking.methods.svm import PB_SVM, untrained_svm
-from senolab.cad.ranking.training import Fit, Method, Training
+from senolab.cad.ranking.training import RankerFit, RankingMethod, Training
 from senolab.errors import notify
 from senolab.learn.balanced_svm import BalancedSVM
 
@@ -47,7 +47,7 @@ class Adapted:
         return second.decision_function(X)
 
 
-def _fit(training: Training) -> Fit:
+def _fit(training: Training) -> RankerFit:
     base, truth = training.fit(PB_SVM), training.truth
     X, label, patient = (
         training.candidates.features,
@@ -71,7 +71,9 @@ def _fit(training: Training) -> Fit:
     held_out = training.hold_out("adapted", by_threshold).T
     best = np.argmax([training.merit(scores) for scores in held_out])
     above = thresholds[best]
-    return Fit(adapted(slice(None), [above])[0], {"threshold": above}, held_out=held_out[best])
+    return RankerFit(
+        adapted(slice(None), [above])[0], {"threshold": above}, held_out=held_out[best]
+    )
 
 
-ADAPTED = Method("adapted", _fit, (Adapted,))
+ADAPTED = RankingMethod("adapted", _fit, (Adapted,))

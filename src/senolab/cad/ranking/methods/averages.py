@@ -9,7 +9,7 @@ import numpy as np
 from senolab.cad.candidates import Candidates
 from senolab.cad.ranking.methods.adaboost import ADABOOST, MDV_ADABOOST
 from senolab.cad.ranking.methods.svm import CB_SVM, PB_SVM
-from senolab.cad.ranking.training import Fit, Method, Ranker, Training
+from senolab.cad.ranking.training import Ranker, RankerFit, RankingMethod, Training
 from senolab.learn.ranks import ReferenceRanks
 from senolab.metrics.froc import Truth, Window
 
@@ -46,7 +46,7 @@ def best_weights(ranks: np.ndarray, truth: Truth, window: Window) -> np.ndarray:
     return weights[np.lexsort((np.square(shares).sum(axis=1), -areas))[0]]
 
 
-def _fit(members: tuple[Method, ...], weighted: bool, training: Training) -> Fit:
+def _fit(members: tuple[RankingMethod, ...], weighted: bool, training: Training) -> RankerFit:
     fits = [training.fit(member) for member in members]
     ranks = [ReferenceRanks.of(fit.held_out) for fit in fits]
     weights, chose = np.ones(len(members), int), {}
@@ -54,10 +54,10 @@ def _fit(members: tuple[Method, ...], weighted: bool, training: Training) -> Fit
         held_out = np.column_stack([r(fit.held_out) for r, fit in zip(ranks, fits, strict=True)])
         weights = best_weights(held_out, training.truth, training.settings.window)
         chose = {f"weight of {m.name}": w for m, w in zip(members, weights.tolist(), strict=True)}
-    return Fit(RankAverage([fit.ranker for fit in fits], ranks, weights), chose)
+    return RankerFit(RankAverage([fit.ranker for fit in fits], ranks, weights), chose)
 
 
 _STORES = (RankAverage, ReferenceRanks)
-AVERAGE_TWO = Method("average-two", partial(_fit, TWO, False), _STORES)
-AVERAGE_THREE = Method("average-three", partial(_fit, THREE, False), _STORES)
-WEIGHTED_AVERAGE = Method("weighted-average", partial(_fit, FOUR, True), _STORES)
+AVERAGE_TWO = RankingMethod("average-two", partial(_fit, TWO, False), _STORES)
+AVERAGE_THREE = RankingMethod("average-three", partial(_fit, THREE, False), _STORES)
+WEIGHTED_AVERAGE = RankingMethod("weighted-average", partial(_fit, FOUR, True), _STORES)

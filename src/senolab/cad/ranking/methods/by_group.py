@@ -8,7 +8,7 @@ from sklearn.metrics import pairwise_distances_argmin
 
 from senolab.cad.candidates import NIPPLE, POSITION, Candidates
 from senolab.cad.ranking.methods.svm import PB_SVM, untrained_svm
-from senolab.cad.ranking.training import Classifier, Fit, Method, Ranker, Training
+from senolab.cad.ranking.training import Classifier, Ranker, RankerFit, RankingMethod, Training
 
 CLUSTERS = 20
 FEWEST_POSITIVE_PATIENTS = 2
@@ -52,7 +52,7 @@ def _groups(candidates: Candidates, centres: np.ndarray | None) -> np.ndarray:
     return np.strings.add(np.strings.add(within, " "), candidates.columns.get("view", blank))
 
 
-def _fit_by_view(training: Training, centres: np.ndarray | None = None) -> Fit:
+def _fit_by_view(training: Training, centres: np.ndarray | None = None) -> RankerFit:
     overall, candidates = training.fit(PB_SVM), training.candidates
     groups, rankers = _groups(candidates, centres), dict[str, Ranker]()
     for group in (names := np.unique(groups).tolist()):
@@ -61,10 +61,12 @@ def _fit_by_view(training: Training, centres: np.ndarray | None = None) -> Fit:
             svm = untrained_svm(training, **overall.chose)
             rankers[group] = Classifier(svm.fit(own.features, own.label, own.patient))
     chose = {"groups": len(names), "groups with their own classifier": len(rankers)}
-    return Fit(ByGroup(centres, rankers, overall.ranker), {**chose}, held_out=overall.held_out)
+    return RankerFit(
+        ByGroup(centres, rankers, overall.ranker), {**chose}, held_out=overall.held_out
+    )
 
 
-def _fit_by_location(training: Training) -> Fit:
+def _fit_by_location(training: Training) -> RankerFit:
     locations = _locations(training.candidates)
     locations = locations[~np.isnan(locations).any(axis=1)]
     if not len(locations):
@@ -77,7 +79,7 @@ def _fit_by_location(training: Training) -> Fit:
     return _fit_by_view(training, centres.astype(np.float32))
 
 
-BY_VIEW = Method("by-view", _fit_by_view, (ByGroup,), uses=("side", "view"), needs=("view",))
-BY_LOCATION = Method(
+BY_VIEW = RankingMethod("by-view", _fit_by_view, (ByGroup,), uses=("side", "view"), needs=("view",))
+BY_LOCATION = RankingMethod(
     "by-location", _fit_by_location, (ByGroup,), uses=("view", *POSITION, *NIPPLE), needs=("x", "y")
 )

@@ -9,7 +9,7 @@ from scipy.special import logit
 from senolab.cad.candidates import PLACE, Candidates
 from senolab.cad.ranking import context
 from senolab.cad.ranking.appearance import KERNEL_COSTS, LINEAR_COSTS, Appearance, fit_appearance
-from senolab.cad.ranking.training import Fit, Method, Training
+from senolab.cad.ranking.training import RankerFit, RankingMethod, Training
 from senolab.learn.landmarks import KernelSum
 from senolab.learn.newton import Line, fit_linear, logistic
 from senolab.learn.ranks import NormalScores, ReferenceRanks
@@ -67,7 +67,7 @@ def _mix(appearance: np.ndarray, detector: np.ndarray, share: float) -> np.ndarr
     return (1 - share) * appearance + share * detector
 
 
-def _fit(training: Training) -> Fit:
+def _fit(training: Training) -> RankerFit:
     context.check_crowding(training.candidates)
     X, target = training.candidates.features, training.truth.target_of_row
     image, seed = training.candidates.group_numbers(*context.IMAGE), training.settings.seed
@@ -93,8 +93,8 @@ def _fit(training: Training) -> Fit:
     chose |= {"radius across views": view_radius} if revise.weights[4] else {}
     parts = appearance, blend, radius, view_radius, revise
     if detector:
-        return Fit(WithDetector(*parts, *detector), chose | {"detector share": detector[2]})
-    return Fit(InContext(*parts), chose)
+        return RankerFit(WithDetector(*parts, *detector), chose | {"detector share": detector[2]})
+    return RankerFit(InContext(*parts), chose)
 
 
 def _fit_detector(
@@ -142,4 +142,4 @@ def _fit_revision(training: Training, first: np.ndarray) -> tuple[float, float, 
 
 
 _STORES = (InContext, WithDetector, Appearance, NormalScores, ReferenceRanks, Line, KernelSum)
-DEFAULT = Method("default", _fit, _STORES, PLACE)
+DEFAULT = RankingMethod("default", _fit, _STORES, PLACE)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from senolab.cad.ranking.training import Classifier, Fit, Method, Training
+from senolab.cad.ranking.training import Classifier, RankerFit, RankingMethod, Training
 from senolab.learn.genetic_linear import GeneticLinear
 from senolab.learn.two_classes import Standardiser
 
 
-def _fit(training: Training) -> Fit:
+def _fit(training: Training) -> RankerFit:
     X, label = training.candidates.features, training.candidates.label
 
     def trained(rows: np.ndarray) -> GeneticLinear:
@@ -17,7 +17,7 @@ def _fit(training: Training) -> Fit:
     held_out = training.hold_out(
         "genetic", lambda rows, left_out: trained(rows).decision_function(X[left_out])
     )
-    return Fit(Classifier(trained(np.arange(len(X)))), held_out=held_out)
+    return RankerFit(Classifier(trained(np.arange(len(X)))), held_out=held_out)
 
 
-GENETIC = Method("genetic", _fit, (Classifier, GeneticLinear, Standardiser))
+GENETIC = RankingMethod("genetic", _fit, (Classifier, GeneticLinear, Standardiser))

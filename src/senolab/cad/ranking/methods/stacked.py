@@ -6,7 +6,7 @@ import numpy as np
 
 from senolab.cad.candidates import Candidates
 from senolab.cad.ranking.methods.averages import THREE
-from senolab.cad.ranking.training import Fit, Method, Ranker, Training
+from senolab.cad.ranking.training import Ranker, RankerFit, RankingMethod, Training
 from senolab.learn.newton import Line, fit_linear, rounded_hinge
 from senolab.learn.two_classes import Standardiser, balanced_weights
 
@@ -24,7 +24,7 @@ class Stack:
         return self.line(self.standardise(np.column_stack([*scores, candidates.features])))
 
 
-def _fit(training: Training) -> Fit:
+def _fit(training: Training) -> RankerFit:
     fits = [training.fit(member) for member in THREE]
     X = np.column_stack([*(fit.held_out for fit in fits), training.candidates.features])
     standardise = Standardiser.of(X)
@@ -40,7 +40,7 @@ def _fit(training: Training) -> Fit:
     held_out = dict(zip(COSTS, training.hold_out("stacked", by_cost).T, strict=True))
     C = max(COSTS, key=lambda C: training.merit(held_out[C]))
     ranker = Stack([fit.ranker for fit in fits], standardise, trained(C, slice(None)))
-    return Fit(ranker, {"C": C}, held_out=held_out[C])
+    return RankerFit(ranker, {"C": C}, held_out=held_out[C])
 
 
-STACKED = Method("stacked", _fit, (Stack, Standardiser, Line))
+STACKED = RankingMethod("stacked", _fit, (Stack, Standardiser, Line))

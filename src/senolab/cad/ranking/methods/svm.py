@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from senolab.cad.ranking.training import Classifier, Fit, Method, Training
+from senolab.cad.ranking.training import Classifier, RankerFit, RankingMethod, Training
 from senolab.cad.settings import MAX_EXACT_ROWS
 from senolab.learn.balanced_svm import BalancedSVM
 from senolab.learn.landmarks import KernelSum
@@ -19,7 +19,7 @@ def untrained_svm(training: Training, C: float, gamma: float) -> BalancedSVM:
     return BalancedSVM(C, gamma, None if exact else LANDMARKS, training.settings.seed)
 
 
-def _fit(training: Training, by_patient: bool) -> Fit:
+def _fit(training: Training, by_patient: bool) -> RankerFit:
     X, label = training.candidates.features, training.candidates.label
     patient, held_out = training.truth.patient_of_row, {}
 
@@ -37,7 +37,7 @@ def _fit(training: Training, by_patient: bool) -> Fit:
     gammas = gamma_range(Standardiser.of(X)(X), training.settings.seed)
     trials = nested_search(merit, gammas, stages=THOROUGH if len(X) <= MAX_EXACT_ROWS else QUICK)
     C, gamma, _ = trials[0]
-    return Fit(
+    return RankerFit(
         Classifier(trained(C, gamma, slice(None))),
         chose={"C": C, "gamma": gamma},
         tried=dict(zip(("C", "gamma", "area"), np.array(trials).T, strict=True)),
@@ -46,5 +46,5 @@ def _fit(training: Training, by_patient: bool) -> Fit:
 
 
 _STORES = (Classifier, BalancedSVM, Standardiser, KernelSum)
-CB_SVM = Method("cb-svm", partial(_fit, by_patient=False), _STORES)
-PB_SVM = Method("pb-svm", partial(_fit, by_patient=True), _STORES)
+CB_SVM = RankingMethod("cb-svm", partial(_fit, by_patient=False), _STORES)
+PB_SVM = RankingMethod("pb-svm", partial(_fit, by_patient=True), _STORES)

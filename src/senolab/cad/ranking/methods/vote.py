@@ -8,7 +8,7 @@ from senolab.cad.candidates import Candidates
 from senolab.cad.ranking.methods.adaboost import MDV_ADABOOST
 from senolab.cad.ranking.methods.genetic import GENETIC
 from senolab.cad.ranking.methods.svm import CB_SVM, PB_SVM
-from senolab.cad.ranking.training import Fit, Method, Ranker, Training
+from senolab.cad.ranking.training import Ranker, RankerFit, RankingMethod, Training
 from senolab.learn.ranks import ReferenceRanks
 
 VOTERS = (MDV_ADABOOST, CB_SVM, PB_SVM, GENETIC)
@@ -63,7 +63,7 @@ def _best(scores: np.ndarray, patient: np.ndarray) -> np.ndarray:
     return best
 
 
-def _fit(training: Training) -> Fit:
+def _fit(training: Training) -> RankerFit:
     fits, truth = [training.fit(voter) for voter in VOTERS], training.truth
     patients, patient = np.unique(truth.patient_of_row, return_inverse=True)
     best = _best(np.column_stack([fit.held_out for fit in fits]), patient).T
@@ -71,7 +71,7 @@ def _fit(training: Training) -> Fit:
     held_out = np.column_stack([rank(scores) for rank, scores in zip(ranks, best, strict=True)])
     percent, needed = best_rule(held_out, np.isin(patients, truth.patient_of_target))
     ranker = Vote([fit.ranker for fit in fits], ranks, percent, needed)
-    return Fit(ranker, {"top percent": percent, "votes needed": needed})
+    return RankerFit(ranker, {"top percent": percent, "votes needed": needed})
 
 
-VOTE = Method("vote", _fit, (Vote, ReferenceRanks))
+VOTE = RankingMethod("vote", _fit, (Vote, ReferenceRanks))

@@ -21,7 +21,7 @@ _SPICULE_MM = 14
 _TINY = 1e-4
 
 
-class Looks:
+class Morphology:
     """The maps of one breast, from which any number of marks are described."""
 
     def __init__(self, breast: Breast) -> None:
@@ -31,16 +31,16 @@ class Looks:
         self.lines = _lines(breast.level, 0.6)
 
     def describe(self, points: np.ndarray) -> Features:
-        places = points[:, None, None] + _OFFSETS
-        level = values_at(self.level, places)
-        slope_y, slope_x = (values_at(slope, places) for slope in self.slopes)
+        ray_points = points[:, None, None] + _OFFSETS
+        level = values_at(self.level, ray_points)
+        slope_y, slope_x = (values_at(slope, ray_points) for slope in self.slopes)
         fall = -(slope_y * _DIRECTIONS[:, :1] + slope_x * _DIRECTIONS[:, 1:])
         # 1 where the grey rises straight towards the mark, however faintly.
         inward = fall / (np.hypot(slope_y, slope_x) + _TINY)
-        lines = values_at(self.lines.real, places) + 1j * values_at(self.lines.imag, places)
+        lines = values_at(self.lines.real, ray_points) + 1j * values_at(self.lines.imag, ray_points)
         # 1 where a line points at the mark, and −1 where it passes across.
         radial = (lines * np.exp(-2j * _ANGLES)[:, None]).real / (np.abs(lines) + _TINY / 10)
-        radial *= values_at(self.inside, places)
+        radial *= values_at(self.inside, ray_points)
         features = _outline(level, fall, inward, radial)
         for radius in RADII_MM:
             sized = _contrast(level, radius) | _margin(fall, inward, radius)

@@ -15,7 +15,7 @@ MAX_DEEP_PLAIN_PX = 36_000_000
 """The same for 16-bit images, which take several times the memory to convert."""
 
 
-class Source(ABC):
+class SlideFile(ABC):
     """A slide's pixels as they are stored, before any orientation tag is applied."""
 
     vendor: str

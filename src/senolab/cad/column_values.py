@@ -100,18 +100,18 @@ def read_measures(table: Table, column: str | int) -> np.ndarray:
     return values
 
 
-def read_feature(table: Table, place: int) -> np.ndarray | None:
+def read_feature(table: Table, index: int) -> np.ndarray | None:
     """A column's numbers, or None if it is text. Some text among numbers is refused."""
     try:
-        return read_measures(table, place)
+        return read_measures(table, index)
     except InputError as error:
         problems: dict[int, str] = {}
-        values = read_magnitudes(table, place, blank_ok=True, infinite_ok=True, problems=problems)
+        values = read_magnitudes(table, index, blank_ok=True, infinite_ok=True, problems=problems)
         if len(problems) > _TEXT_CELLS_PER_NUMBER * (~np.isnan(values)).sum():
             return None
         raise InputError(
             f"{error} A feature's cells are numbers or blank; if this column is no feature, give "
-            f'--ignore "{table.header(place)}".'
+            f'--ignore "{table.header(index)}".'
         ) from None
 
 
