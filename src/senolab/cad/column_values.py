@@ -2,14 +2,16 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 import numpy as np
 
-from senolab.errors import InputError, notify
+from senolab.errors import InputError, name_some, notify
 from senolab.tables.headers import header_key
 from senolab.tables.numerals import BLANKS
 from senolab.tables.quantities import read_magnitudes
 from senolab.tables.reader import Table
+from senolab.tables.units import units_in
 
 MAX_ID_CHARACTERS = 300
 MAX_MAGNITUDE = 1e100
@@ -98,6 +100,18 @@ def read_measures(table: Table, column: str | int) -> np.ndarray:
         problem = f"is past the limit of {MAX_MAGNITUDE:g}. Leave a missing value blank"
         raise table.refusal(int(huge.argmax()), column, problem)
     return values
+
+
+def unit_of_positions(table: Table, names: Iterable[str]) -> str:
+    """The unit that these headers state, if any. Several are refused, since none is converted."""
+    headers = [table.header(name) for name in names]
+    units = {unit for header in headers for unit in units_in(header)}
+    if len(units) > 1:
+        raise InputError(
+            f"{table.path}: the positions {name_some(map(repr, headers), 6)} differ in their unit. "
+            "Convert them to one."
+        )
+    return units.pop() if units else ""
 
 
 def read_feature(table: Table, index: int) -> np.ndarray | None:

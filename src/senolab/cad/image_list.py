@@ -1,6 +1,6 @@
 """The list of all images read, including the images and lesions that have no candidate."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -80,27 +80,21 @@ def read_image_list(
         table.known["patient"] = table.known["image"]
     table.require("patient", "image")
     patient, image = read_patients(table), read_ids(table, "image")
-    seen = set()
-    for row, pair in enumerate(zip(patient.tolist(), image.tolist(), strict=True)):
-        if pair in seen:
-            raise table.refusal(row, "image", "is listed twice. Keep one row for each image")
-        seen.add(pair)
+    _refuse_repeats(table, "image", zip(patient, image, strict=True), "Keep one row for each image")
     side, view = (read_view(table, n) if table.has(n) else None for n in ("side", "view"))
     marks = table.numbers("matched_marks", blank_ok=True) if table.has("matched_marks") else None
-    return ImageList(
-        str(table.path), patient, image, *_lesions(table), side, view, _coco_ids(table), marks
-    )
+    coco_id = None
+    if table.has("coco_id"):
+        coco_id = read_ids(table, "coco_id")
+        _refuse_repeats(table, "coco_id", coco_id, "Give each image its own")
+    return ImageList(str(table.path), patient, image, *_lesions(table), side, view, coco_id, marks)
 
 
-def _coco_ids(table: Table) -> np.ndarray | None:
-    if not table.has("coco_id"):
-        return None
-    ids, seen = read_ids(table, "coco_id"), set()
-    for row, one in enumerate(ids.tolist()):
-        if one in seen:
-            raise table.refusal(row, "coco_id", "is listed twice. Give each image its own")
-        seen.add(one)
-    return ids
+def _refuse_repeats(table: Table, column: str, keys: Iterable[object], remedy: str) -> None:
+    first_row: dict[object, int] = {}
+    for row, key in enumerate(keys):
+        if first_row.setdefault(key, row) != row:
+            raise table.refusal(row, column, f"is listed twice. {remedy}")
 
 
 def _lesions(table: Table) -> tuple[np.ndarray | None, np.ndarray | None]:

@@ -1,6 +1,5 @@
 """How well two raters agree on a set of cases, and why they differ where they do."""
 
-import re
 from dataclasses import asdict, dataclass
 
 import numpy as np
@@ -11,6 +10,7 @@ from senolab.metrics.kappa import count_pairs, kappa, share_agreed
 from senolab.metrics.limits import PairedValues, compare_values
 from senolab.rcb.formula import CLASSES, HIGHEST
 from senolab.rcb.ratings import Rater, Rating, burden_of
+from senolab.tables.ids import loose_key
 
 LABELS = {
     "rcb_index": "RCB index",
@@ -223,12 +223,8 @@ def _discordance(case: str, classes: tuple[str, str], one: Rating, other: Rating
 
 def _near_miss(some: list[str], others: list[str]) -> str:
     """A spreadsheet turns 007 into 7. Such ids are pointed out, and never joined."""
-
-    def loosely(case: str) -> str:
-        return re.sub(r"(?<!\d)0+(?=\d)|[\W_]", "", case.casefold())
-
-    by_key = {loosely(case): case for case in others}
+    by_key = {loose_key(case): case for case in others}
     for case in some:
-        if twin := by_key.get(loosely(case)):
+        if twin := by_key.get(loose_key(case)):
             return f"{case!r} and {twin!r} count as two cases. If they are one, write them alike."
     return ""

@@ -46,6 +46,11 @@ def respellings(distinct: Iterable[str]) -> dict[str, str]:
     return respelled
 
 
+def loose_key(text: str) -> str:
+    """An id without its case, punctuation and leading zeros, to point out a likely misspelling."""
+    return re.sub(r"(?<!\d)0+(?=\d)|[\W_]", "", text.casefold())
+
+
 def counting_order(name: str | Path) -> str:
     """A key by which P9 sorts before P10."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(30), str(name))

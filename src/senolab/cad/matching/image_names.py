@@ -5,6 +5,8 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 
+from senolab.tables.ids import loose_key
+
 _SUFFIX = re.compile(r"\.(dcm|dicom|png|tiff?|jpe?g|pgm|bmp|webp|mhd|nii(\.gz)?)$", re.IGNORECASE)
 
 
@@ -48,4 +50,4 @@ def _parts(name: str) -> list[str]:
 
 
 def _loose(name: str) -> str:
-    return re.sub(r"\.0$|(?<!\d)0+(?=\d)|[\W_]", "", _parts(name)[-1].casefold())
+    return loose_key(_parts(name)[-1].removesuffix(".0"))

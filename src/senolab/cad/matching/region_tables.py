@@ -11,7 +11,6 @@ from senolab.errors import InputError, name_some
 from senolab.tables.headers import Synonyms, header_key
 from senolab.tables.quantities import read_magnitudes
 from senolab.tables.reader import IMAGE, PATIENT, Table, TableSource, read_table
-from senolab.tables.units import units_in
 
 UNSIZED_DIAMETER = 10.0
 """LUNA16 writes −1 for a finding to ignore that was not measured, and takes it as 10 mm."""
@@ -79,7 +78,7 @@ def read_region_table(
         )
     used = {table.known[name] for name in (*positions, *sizes, *known)}
     passed = [(h, table.cells[:, i]) for i, h in enumerate(table.headers) if i not in used]
-    unit = _unit(table, [*positions, *sizes])
+    unit = column_values.unit_of_positions(table, [*positions, *sizes])
     regions = Regions(str(table.path), centre, half, is_round, known, passed, unit)
     return regions if filled.all() else regions.take(filled)
 
@@ -125,14 +124,3 @@ def _refuse_negative(table: Table, size: np.ndarray, sizes: list[str]) -> None:
                 "sizes, call them width and height; otherwise check the order of the corners"
             )
         raise table.refusal(row, sizes[column], problem)
-
-
-def _unit(table: Table, names: list[str]) -> str:
-    headers = [table.header(name) for name in names]
-    units = {unit for header in headers for unit in units_in(header)}
-    if len(units) > 1:
-        raise InputError(
-            f"{table.path}: {name_some(map(repr, headers), 6)} differ in their unit. Convert "
-            "them to one."
-        )
-    return units.pop() if units else ""

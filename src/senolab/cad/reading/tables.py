@@ -18,7 +18,6 @@ from senolab.errors import InputError, name_some, notify
 from senolab.tables.headers import SharedColumns, Synonyms, header_key, shared_columns
 from senolab.tables.quantities import read_magnitudes
 from senolab.tables.reader import IMAGE, PATIENT, Table, TableSource, read_table, read_table_parts
-from senolab.tables.units import units_in
 
 SYNONYMS: Synonyms = {
     "patient": PATIENT,
@@ -180,18 +179,8 @@ def _if_complete(table: Table, name: str) -> dict[str, np.ndarray]:
     return {} if np.isnan(values).any() else {name: values}
 
 
-def _refuse_mixed_units(table: Table) -> None:
-    """Refuse positions in several units, since distances are taken without converting them."""
-    headers = [table.header(name) for name in ("x", "y", *NIPPLE) if table.has(name)]
-    if len({unit for header in headers for unit in units_in(header)}) > 1:
-        raise InputError(
-            f"{table.path}: the positions {name_some(map(repr, headers))} differ in their unit. "
-            "Convert them to one."
-        )
-
-
 def _read_with_features(table: Table, ignore: list[str]) -> Candidates:
-    _refuse_mixed_units(table)
+    column_values.unit_of_positions(table, filter(table.has, ("x", "y", *NIPPLE)))
     known, why_unlabelled = _identities(table), ""
     if table.has("view"):
         known["view"] = column_values.read_view(table, "view")

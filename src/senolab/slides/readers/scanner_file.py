@@ -50,7 +50,7 @@ class ScannerFile(SlideFile):
         self._indices, self.downsamples = tuple(usable), tuple(usable.values())
 
     def _apply_bounds(self, about: Mapping[str, str]) -> None:
-        width, height = self.size_px = self._slide.dimensions
+        width, height = self._slide.dimensions
         corner = int(about.get("openslide.bounds-x", 0)), int(about.get("openslide.bounds-y", 0))
         self.offset_px, self.glass_size_px = corner, (width, height)
         self.size_px = (
