@@ -1,6 +1,7 @@
 """What release 0f5ab3c promised: its names, arguments and flags, and its models' fingerprints.
 
-`formats/release-0f5ab3c.json` was written by that release. Never write it again.
+`formats/release-0f5ab3c.json` was written by that release, and keeps only the names that a released
+manual shows. Never write it again.
 """
 
 import dataclasses
