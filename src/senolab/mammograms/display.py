@@ -17,11 +17,8 @@ def shown_greys(values: np.ndarray, data: Dataset) -> np.ndarray:
     if table := _first_table(data, "ModalityLUTSequence"):
         greys = _looked_up(values, table, is_big_endian)
     else:
-        slope, intercept = (
-            first_number(data, "RescaleSlope"),
-            first_number(data, "RescaleIntercept"),
-        )
-        greys = values * (slope or 1) + intercept
+        slope = first_number(data, "RescaleSlope") or 1
+        greys = values * slope + first_number(data, "RescaleIntercept")
     if table := _first_table(data, "VOILUTSequence"):
         greys = _looked_up(greys, table, is_big_endian) / (2 ** table.LUTDescriptor[2] - 1)
     elif first_number(data, "WindowWidth") > 0 and data.get("WindowCenter") is not None:

@@ -1,4 +1,4 @@
-"""Figures, HTML pages and QuPath export."""
+"""Figures and HTML pages."""
 
 import lazy_loader
 

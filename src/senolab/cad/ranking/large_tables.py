@@ -90,10 +90,8 @@ def _deal(parts: Iterator[Candidates], count: int, model: Model, passed: Path, o
     rows = 0
     with passed.open("w", encoding="utf-8", newline="") as file:
         for part in parts:
-            arranged, others = (
-                model.layout.arrange(part),
-                [*part.as_read, *model.layout.unused(part)],
-            )
+            arranged = model.layout.arrange(part)
+            others = [*part.as_read, *model.layout.unused(part)]
             if part.image_list_file:
                 name = named_from(out, part.image_list_file)
                 others.append((IMAGE_LIST, np.full(len(part), name, object)))

@@ -60,10 +60,8 @@ def _reshaped(key: str, slide: CorrectedSlide, was: Area, now: Area) -> list[Out
 
 def _in_situ_percent(slide: CorrectedSlide, area: Area, percent: float) -> float:
     """The in situ share of the carcinoma under the area. Away from carcinoma it is 0."""
-    fields, side = (
-        slide.original.scored.fields if slide.original.tissue else slide.fields,
-        slide.original.field_px,
-    )
+    fields = slide.original.scored.fields if slide.original.tissue else slide.fields
+    side = slide.original.field_px
     left, top, right, bottom = np.array(area.bounds) // side
     column, row = fields["column"], fields["row"]
     is_near = (left <= column) & (column <= right) & (top <= row) & (row <= bottom)
@@ -85,10 +83,8 @@ def called_outlines(
 ) -> Iterator[Outline]:
     """A call covers a focus with a margin, less what belongs to other foci."""
     groups = {focus.centre_px: group for group in slide.groups for focus in group}
-    tree, margin_px = (
-        shapely.STRtree([one.hull for one in slide.foci]),
-        MARGIN_UM / slide.original.slide.mpp,
-    )
+    tree = shapely.STRtree([one.hull for one in slide.foci])
+    margin_px = MARGIN_UM / slide.original.slide.mpp
     for centre in centres:
         if (group := groups.get(centre)) is None:
             raise InputError("This slide has no such focus. Reload the page.")

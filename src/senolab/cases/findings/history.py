@@ -24,10 +24,10 @@ def history_of(
         if isinstance(action, Undo | Redo) and (earlier := entries.get(action.change)):
             text = f"{'Undid' if isinstance(action, Undo) else 'Redid'}: {earlier.text}"
             if isinstance(action, Undo) and isinstance(earlier.change.action, SignOff):
-                text, is_step = (
-                    f"Reopened the case: {action.reason}" if action.reason else "Reopened the case",
-                    False,
+                text = (
+                    f"Reopened the case: {action.reason}" if action.reason else "Reopened the case"
                 )
+                is_step = False
         is_standing = change.id in standing
         entries[change.id] = HistoryEntry(
             change,

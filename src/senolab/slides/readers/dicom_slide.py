@@ -55,10 +55,8 @@ class _Instance:
         count, start = int(header.get("NumberOfFrames", 1)), self.pixels_at + _ELEMENT_HEADER_BYTES
         syntax = header.file_meta.TransferSyntaxUID
         if not syntax.is_encapsulated:
-            start, length = (
-                start - 4 if syntax.is_implicit_VR else start,
-                header.Rows * header.Columns * 3,
-            )
+            start = start - 4 if syntax.is_implicit_VR else start
+            length = header.Rows * header.Columns * 3
             if start + count * length > end:
                 raise ValueError("its frames go past its end")
             return [(start + n * length, start + (n + 1) * length) for n in range(count)]

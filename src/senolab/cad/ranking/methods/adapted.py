@@ -49,11 +49,9 @@ class Adapted:
 
 def _fit(training: Training) -> RankerFit:
     base, truth = training.fit(PB_SVM), training.truth
-    X, label, patient = (
-        training.candidates.features,
-        training.candidates.label,
-        truth.patient_of_row,
-    )
+    X = training.candidates.features
+    label = training.candidates.label
+    patient = truth.patient_of_row
     negatives = np.sort(base.held_out[truth.negative_rows])[::-1]
     below = float(np.median(negatives))
     passed = np.array(PASSED_SHARES) * training.settings.window[1] * truth.images
