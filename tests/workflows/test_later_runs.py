@@ -92,6 +92,11 @@ def test_a_column_of_the_findings_never_describes_a_slide(first_run):
     assert (row["positive_nodes"], row["largest_metastasis_mm"]) == (2, 4)
 
 
+def test_proposals_cannot_return_as_findings(first_run, out):
+    with pytest.raises(InputError, match="table of senolab's results"):
+        workflows.run_cohort(first_run / "first", out, findings=out / "cases.csv")
+
+
 def test_a_damaged_list_of_cases_is_replaced_only_when_she_asks(first_run, out):
     (out / "run.json").write_text("{")
     with pytest.raises(InputError, match="--drop-missing"):
