@@ -195,7 +195,7 @@ def _read_findings(
     if "bed_length_mm_source" in table.headers:
         raise InputError(
             f"{table.path} is a table of senolab's results, whose proposals would pass for a "
-            "person's findings. Give a table with only the cases and the columns that you filled in."
+            "person's findings. Give only the cases and the columns that you filled in."
         )
     values: dict[str, list[float | None] | list[str]] = {}
     for name, (found_values, problems) in read_findings(table, unit).items():
