@@ -31,6 +31,8 @@ def test_a_side_view_or_id_typed_in_two_ways_is_one_or_is_noticed(table):
     with pytest.warns(Notice, match="'07' and '7' count as two patients"):
         columns = cad.read_candidates(path).columns
     assert [len(set(columns[name])) for name in ("patient", "side", "view")] == [3, 2, 2]
+    with pytest.raises(InputError, match="'P7' and 'p7' differ only in capitals"):
+        cad.read_candidates(table("patient,score|P7,1|p7,2"))
 
 
 def test_a_workbook_reads_like_text(tmp_path, known):

@@ -44,9 +44,16 @@ def patient_key(text: str) -> str:
 
 
 def read_patients(table: Table) -> np.ndarray:
-    """Patient ids, with a notice where one patient seems to be spelled in two ways."""
+    """Ids that differ only in capitals are refused, and others that look alike get a notice."""
     ids, spellings = read_ids(table, "patient"), dict[str, str]()
-    for text in np.unique(ids).tolist():
+    distinct, capitals = np.unique(ids).tolist(), dict[str, str]()
+    for text in distinct:
+        if (other := capitals.setdefault(text.casefold(), text)) != text:
+            raise InputError(
+                f"{table.path}: the patients {other!r} and {text!r} differ only in capitals. Spell "
+                "them alike if they are one, and otherwise give one of them another id."
+            )
+    for text in distinct:
         if (other := spellings.setdefault(patient_key(text), text)) != text:
             notify(
                 f"{table.path}: {other!r} and {text!r} count as two patients. If they are one, "
