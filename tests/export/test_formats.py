@@ -12,6 +12,8 @@ import shapely
 
 from senolab import InputError, workflows
 from senolab.cases.findings import assessment
+from senolab.cases.results.folder import read_run, safe_name
+from senolab.cases.reviewed_case import ReviewedCase
 from senolab.workflows import export
 
 FORMATS = Path(__file__).parents[1] / "formats"
@@ -260,6 +262,9 @@ def test_refusals_name_the_remedy_and_spare_other_files(trial_copy, senolab, rev
 
 def test_the_model_is_not_credited_with_what_the_reader_typed(trial_copy, senolab, review):
     review(trial_copy, "=1+1", kind="findings", values={"bed_length_mm": 1.5, "bed_width_mm": 1.5})
+    run = read_run(trial_copy)
+    measured = ReviewedCase(run, run.by_id[safe_name("=1+1")]).result().outcome.bed
+    review(trial_copy, "=1+1", kind="overall", percent=measured.cellularity_percent)
     review(trial_copy, "=1+1", kind="sign-off")
     assert senolab("agree", trial_copy, "--json").json["unsigned"] == ["Zoë"]
     review(trial_copy, "Zoë", kind="sign-off", no_tumour=True)

@@ -24,7 +24,7 @@ class Source(StrEnum):
 class Outcome:
     """`bed` and `burden` are None where they cannot be known.
 
-    `least_burden` stands in for the burden while the positive nodes have not been counted.
+    `least_burden` stands in for the burden while the nodes or the bed's size are not known.
     """
 
     bed: BedEstimate | None = None
@@ -78,8 +78,12 @@ def outcome_of(
     findings: Findings,
     ends: tuple[Findings, Findings] | None = None,
     is_in_situ_alone: bool = False,
+    is_one_area: bool = True,
 ) -> Outcome:
-    """`ends` are the findings at their least and most, which widen the possible classes."""
+    """`ends` are the findings at their least and most, which widen the possible classes.
+
+    Unless size and cellularity describe one area, there is a class only where those agree.
+    """
 
     def burden_at(percent: float, given: Findings) -> Burden:
         return residual_cancer_burden(cellularity_percent=min(100, percent), **given)
@@ -100,6 +104,8 @@ def outcome_of(
         burden = burden_at(bed.cellularity_percent, findings)
     except InputError as error:
         return replace(result, note=f"{note} {error}".strip())
+    if not is_one_area and high > low:
+        return result
     return replace(result, burden=burden, least_burden=None, note=burden.note)
 
 

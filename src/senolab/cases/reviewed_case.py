@@ -21,10 +21,14 @@ from senolab.cases.log.changes import (
     Action,
     CallFocus,
     Change,
+    CountNodes,
     DrawBed,
+    EditSliceBed,
     EnterFindings,
+    ForOneSlide,
     OnSlide,
     Outline,
+    PlacePieces,
     Redo,
     SetOverall,
     SetRole,
@@ -37,6 +41,8 @@ from senolab.cases.log.requests import Conflict, read_action, read_sender
 from senolab.cases.log.review_log import ReviewLog, time_now
 from senolab.cases.results.folder import Case, Run
 from senolab.cases.reviewed_slide import BlindSlide, ReviewedSlide
+from senolab.cases.specimen.case_bed import Specimen, measure_specimen
+from senolab.cases.specimen.requests import checked_on_map
 from senolab.cases.stored_case import StoredCase, read_stored_case
 from senolab.errors import InputError
 from senolab.maps.slide_map import Role
@@ -63,7 +69,14 @@ class ReviewedCase:
         self._last: tuple[object, CaseResult] | None = None
         # Stored changes name this hash. Whatever joins it must be left out where it is absent.
         digests = sorted((slide.key, slide.original.digest) for slide in self.slides.values())
-        self.basis = self._results_basis = _hash([digests, len(self.failures), case.findings])
+        self._entries = {slide.key: case.slides[number] for number, slide in self.slides.items()}
+        sites = sorted(
+            (key, repr(entry.site.placement), entry.site.slice)
+            for key, entry in self._entries.items()
+            if entry.site.placement or entry.site.slice
+        )
+        facts = [digests, len(self.failures), case.findings, *sites]
+        self.basis = self._results_basis = _hash(facts)
 
     def _slides_as(self, kind: type[ReviewedSlide]) -> dict[int, ReviewedSlide]:
         return {
@@ -101,6 +114,19 @@ class ReviewedCase:
         standing = self.standing
         return {number: slide.corrected(standing) for number, slide in self.slides.items()}
 
+    def specimen(self) -> Specimen:
+        standing = self.standing
+        slides = {slide.key: slide.corrected(standing) for slide in self.slides.values()}
+        return measure_specimen(slides, self._entries, standing)
+
+    def as_counted(self) -> dict[int, CorrectedSlide]:
+        """As `corrected`, but a slide in the bed on the map has its share of that."""
+        slides = self.corrected()
+        if not self.result().is_placed:
+            return slides
+        shares = {key: one for key, one in self.specimen().counted.items() if one.area_mm2}
+        return {number: shares.get(self.slides[number].key, own) for number, own in slides.items()}
+
     def in_view(self) -> dict[int, CorrectedSlide]:
         """What the viewer shows. Signing opens the model's own maps to a blind reader."""
         corrected = self.corrected()
@@ -119,7 +145,8 @@ class ReviewedCase:
     def by_model(self, changes: list[Change]) -> CaseResult:
         """The model's result with only these findings and roles. With none, as it was scored."""
         slides = {slide.key: slide.corrected(changes) for slide in self.model_slides.values()}
-        return assess(self.case, slides, list(slides.values()), self.failures, changes, self.basis)
+        alone = list(slides.values())
+        return assess(self.case, slides, self._entries, alone, self.failures, changes, self.basis)
 
     def record(self, asked: Mapping[str, object]) -> None:
         """Check a change and keep it. `asked` holds the keys of a `Sender` and of an action."""
@@ -133,7 +160,7 @@ class ReviewedCase:
         if now.sign_off and not (isinstance(action, Undo) and action.change == now.sign_off.id):
             raise InputError("This case is signed off. Reopen it to change it.")
         is_for_case = isinstance(action, SetOverall) and sender.slide is None
-        if isinstance(action, OnSlide | AcceptBed | SetRole | SetOverall) and not is_for_case:
+        if isinstance(action, ForOneSlide) and not is_for_case:
             if slide is None:
                 raise InputError("This case has no such slide. Reload the page.")
             action = self._checked_on(slide, action)
@@ -163,12 +190,14 @@ class ReviewedCase:
         if isinstance(action, EnterFindings):
             listed = {n: value for n, value in self.case.findings.items() if n in action.values}
             return structs.replace(action, manifest=listed)
+        if isinstance(action, PlacePieces | EditSliceBed):
+            if self.reader.is_blind:
+                raise InputError("A blind reading has no map. Give the size and the cellularity.")
+            return checked_on_map(action, self.specimen())
         if not isinstance(action, SignOff):
             return action
         is_adjudication = self.reader.name == ADJUDICATION
-        slides = signed_slides(
-            {one.key: one.corrected(self.standing) for one in self.slides.values()}
-        )
+        slides = signed_slides({self.slides[n].key: one for n, one in self.as_counted().items()})
         return (adjudication if is_adjudication else sign_off)(now, action, slides)
 
     def _checked_on(self, slide: ReviewedSlide, action: Action) -> Action:
@@ -177,7 +206,9 @@ class ReviewedCase:
             return action
         if not corrected.role.is_counted:
             raise InputError("This slide is not counted. Change its role first.")
-        if self.reader.is_blind and not isinstance(action, DrawBed | SetOverall):
+        if isinstance(action, CountNodes) and corrected.role != Role.NODE:
+            raise InputError("This slide is no lymph node. Change its role first.")
+        if self.reader.is_blind and not isinstance(action, DrawBed | SetOverall | CountNodes):
             raise InputError("A blind reading has no map to correct. Give your own cellularity.")
         if isinstance(action, CallFocus):
             return action.with_outlines(self._called(slide, action))
@@ -218,7 +249,9 @@ class ReviewedCase:
             result = self._blind(changes, slides)
         else:
             alone = [slide.uncorrected(slides[slide.key].role) for slide in self.slides.values()]
-            result = assess(self.case, slides, alone, self.failures, changes, self.basis)
+            result = assess(
+                self.case, slides, self._entries, alone, self.failures, changes, self.basis
+            )
         result = replace(result, reader=self.reader.name, readings=tuple(self._readings))
         if changes and changes[-1].basis == self.basis:
             result = replace(result, remark=what_moved(self.run.folder, result))
@@ -229,9 +262,10 @@ class ReviewedCase:
     def _blind(self, changes: list[Change], slides: dict[str, CorrectedSlide]) -> CaseResult:
         # The manifest's further columns may hold a local reading.
         case = replace(self.case, columns={})
-        result = assess(case, slides, None, self.failures, changes, self.basis)
+        result = assess(case, slides, self._entries, None, self.failures, changes, self.basis)
         if result.sign_off and isinstance(result.sign_off.action, SignOff):
-            typed = [c for c in in_force(changes) if isinstance(c.action, EnterFindings | SetRole)]
+            kinds = EnterFindings | SetRole | CountNodes
+            typed = [c for c in in_force(changes) if isinstance(c.action, kinds)]
             model = self.by_model(typed)
             return replace(
                 result,

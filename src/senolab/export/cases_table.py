@@ -4,6 +4,7 @@ import csv
 from pathlib import Path
 
 from senolab.cases.findings.case_result import CaseResult, by_urgency
+from senolab.cases.form import FORM
 from senolab.cases.log.review_log import ReviewLog
 from senolab.cases.results.folder import CASES, READS
 from senolab.cases.wording import reader_label
@@ -68,6 +69,8 @@ def case_row(result: CaseResult) -> Row:
         "final_by": result.final_by,
         "final_reader": reader_label(result.reader) if result.final_by else None,
         "adjudication_reason": result.adjudication_reason or None,
+        "bed_basis": result.bed_basis,
+        **{name: result.form.get(name) for name in FORM},
     }
 
 

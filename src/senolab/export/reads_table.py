@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from senolab.cases.findings.case_result import CaseResult
+from senolab.cases.form import FORM
 from senolab.cases.results.folder import READS
 from senolab.export.cases_table import Row, case_row, write_rows
 from senolab.rcb.formula import FINDINGS, HIGHEST
@@ -12,7 +13,7 @@ READING_COLUMNS = (
     *("case", "reader", "blind", "state", *HIGHEST, "rcb_index", "rcb_class", "rcb_status"),
     *("nodes_examined", "not_evaluable", "comment", "signed_by", "signed_at", "bed_area_mm2"),
     *(f"{name}_source" for name in FINDINGS),
-    "note",
+    *("note", "bed_basis", *FORM),
 )
 _UNREAD = "unread"
 

@@ -11,9 +11,11 @@ from pathlib import Path
 
 import numpy as np
 
+from senolab.cases import form
 from senolab.cases.findings.case_result import CaseResult, FinalBy, State
 from senolab.cases.outcome import Source
 from senolab.cases.results.folder import safe_name
+from senolab.cases.specimen.one_area import BedBasis
 from senolab.errors import InputError, name_some, notify
 from senolab.export.cases_table import case_row
 from senolab.rcb.formula import CLASSES, FINDINGS, HIGHEST
@@ -100,6 +102,8 @@ _FIELDS = {
     "final_by": _choice("The result is final by", *FinalBy),
     "final_reader": _Field("Whose reading is final"),
     "adjudication_reason": _Field("The adjudicator's reason", "notes"),
+    "bed_basis": _choice("What the bed's size rests on", *BedBasis),
+    **{name: _choice(one.label, *one.answers) for name, one in form.FORM.items()},
 }
 _OURS, _CARRIED = "seno_", "manifest_"
 _SHORTER = {
@@ -109,6 +113,7 @@ _SHORTER = {
     "_source": "_src",
     "size_is_": "",
     "adjudication_": "adjud_",
+    "lymphovascular_invasion": "lvi",
 }
 """Databases keep the names that these give, so they must never change."""
 

@@ -63,7 +63,7 @@ class SlideFindings:
             return "Slide"
         if self.is_node:
             return "Lymph node"
-        if self.slide.original.slide.name in self.result.proposed.left_out:
+        if self.slide.original.slide.name in self.result.uncounted:
             return "Left out of the bed"
         return "Tissue" if self.slide.origin == BedOrigin.TISSUE else "Tumour bed"
 
@@ -114,7 +114,7 @@ class SlideFindings:
 
 
 def slide_findings(case: ReviewedCase, result: CaseResult) -> Iterator[SlideFindings]:
-    for number, slide in case.corrected().items():
+    for number, slide in case.as_counted().items():
         if slide.original.role.is_counted:
             signed = (result.signed_slides or {}).get(case.slides[number].key)
             yield SlideFindings(case.case.slides[number], slide, result, signed)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from senolab import __version__
 from senolab.cases.findings.case_result import CaseResult, FinalBy
+from senolab.cases.form import FORM
 from senolab.cases.outcome import Source
 from senolab.cases.wording import CLASS_MEANINGS, reader_label
 
@@ -43,6 +44,7 @@ def _entries(result: CaseResult) -> Iterator[tuple[str, str]]:
         yield "Largest nodal metastasis", "not applicable"
     else:
         yield "Largest nodal metastasis", _finding(result, "largest_metastasis_mm", " mm")
+    yield from ((question.label, result.form.get(name, "")) for name, question in FORM.items())
     proposed = "" if result.sign_off else "proposed "
     if burden := outcome.burden:
         meaning = CLASS_MEANINGS[burden.rcb_class]

@@ -46,8 +46,7 @@ def propose_bed(foci: Sequence[Focus], pieces: Sequence[Area], mpp: float) -> Pr
     for number, own in by_piece.items():
         if not any(focus.is_convincing for focus in own):
             continue
-        piece, hull = pieces[number], _with_drawn(own, mm_px)
-        hull = hull.simplify(_SMOOTHING * hull.length**0.5 * mm_px**0.5)
+        piece, hull = pieces[number], hull_around(own, mpp)
         bed = areal(shapely.set_precision(areal(hull & piece), 1))
         beds.append(hull if bed.is_empty else bed)
         goes_on = hull.distance(piece.boundary) < EDGE_MM * mm_px or any(
@@ -57,6 +56,13 @@ def propose_bed(foci: Sequence[Focus], pieces: Sequence[Area], mpp: float) -> Pr
     if not beds:
         return None
     return Proposal(areal(shapely.union_all(beds)).wkt, largest(sizes), is_in_situ_alone)
+
+
+def hull_around(foci: list[Focus], mpp: float) -> shapely.Polygon:
+    """The rubber band around foci, of which at least one is convincing."""
+    mm_px = 1000 / mpp
+    hull = _with_drawn(foci, mm_px)
+    return hull.simplify(_SMOOTHING * hull.length**0.5 * mm_px**0.5)
 
 
 def _with_drawn(foci: list[Focus], mm_px: float) -> shapely.Polygon:

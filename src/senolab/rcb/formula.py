@@ -19,6 +19,7 @@ HIGHEST = {
 """Every input, with the highest value accepted for it."""
 FINDINGS = tuple(name for name in HIGHEST if name != "cellularity_percent")
 """The inputs that come from the pathologist and not from slides."""
+NOT_ONE_AREA = "Size and cellularity may not describe one area."
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from senolab.errors import InputError
-from senolab.rcb.formula import HIGHEST, check_input, residual_cancer_burden
+from senolab.rcb.formula import HIGHEST, NOT_ONE_AREA, check_input, residual_cancer_burden
 from senolab.store.files import PathLike, as_path, check_outputs
 from senolab.tables.headers import header_key
 from senolab.tables.quantities import read_lengths, spread_unit, stated_length_unit
@@ -169,15 +169,18 @@ def rcb_for_cases(
 
 def _withheld(table: Table) -> dict[int, str]:
     """The rows of senolab's own `cases.csv` that must get no class, each with the reason."""
-    columns = (_own_column(table, name) for name in ("state", "rcb_class", "not_evaluable"))
+    names = "state", "rcb_class", "not_evaluable", "note"
+    columns = (_own_column(table, name) for name in names)
     reasons = {}
-    for row, (state, rcb_class, not_evaluable) in enumerate(zip(*columns, strict=True)):
+    for row, (state, rcb_class, not_evaluable, note) in enumerate(zip(*columns, strict=True)):
         if state == "to confirm":
             reasons[row] = "No invasive tumour was detected. Confirm that in `senolab review`."
         elif state == "signed off" and not_evaluable:
             reasons[row] = "The case was signed off as not evaluable."
         elif state in _BEFORE_CONFIRMING and not rcb_class and "rcb_class" in table.headers:
             reasons[row] = f"Its state is '{state}'. Settle that in `senolab review`."
+        elif not rcb_class and NOT_ONE_AREA in note:
+            reasons[row] = f"{NOT_ONE_AREA} Settle that in `senolab review`."
     return reasons
 
 

@@ -85,7 +85,8 @@ def _with_other_slides(old: Case, new: Case) -> Case:
             f"Case {new.name} no longer has {name_some(gone)}. To keep a case's earlier slides "
             "beside those of a later batch, list them all, or run each batch with --add."
         )
-    return replace(old, slides=new.slides, other_slides=new.other_slides, problems={})
+    others, blocks = new.other_slides, new.other_blocks
+    return replace(old, slides=new.slides, other_slides=others, other_blocks=blocks, problems={})
 
 
 def _with_more_slides(old: Case, new: Case) -> Case:
@@ -103,7 +104,8 @@ def _with_more_slides(old: Case, new: Case) -> Case:
                 f"{twins[0]}, so it is unassigned. Choose in review which of them counts."
             )
     others = [path for path in old.other_slides if path not in listed] + new.other_slides
-    return replace(old, slides=kept + slides, other_slides=others)
+    blocks = old.other_blocks | new.other_blocks
+    return replace(old, slides=kept + slides, other_slides=others, other_blocks=blocks)
 
 
 def _is_same_block(one: SlideEntry, other: SlideEntry) -> bool:
@@ -118,7 +120,8 @@ def _as_archived(entry: SlideEntry, old: Case) -> SlideEntry | None:
     """The earlier row that is listed again unchanged, though its slide has gone."""
     if Path(entry.path).exists():
         return None
-    return next((one for one in old.slides if one.inputs_key and _ROW(one) == _ROW(entry)), None)
+    found = next((one for one in old.slides if one.inputs_key and _ROW(one) == _ROW(entry)), None)
+    return found and replace(found, block=entry.block, site=entry.site)
 
 
 def warn_of_shared_scans(cases: list[Case]) -> None:

@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 import shapely
+from cachetools import LRUCache
 
 from senolab.cases.corrections.model_map import Survey
 from senolab.cases.log.changes import Change
@@ -24,6 +25,8 @@ from senolab.maps.proposal import EDGE_MM, Proposal, separate_beds
 from senolab.maps.size import BedSize, largest, measure_bed
 from senolab.maps.slide_map import BedOrigin, Role, SlideMap
 from senolab.slides.geometry.shapes import Area, areal, united
+
+_SHARES_KEPT = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,14 +127,22 @@ class CorrectedSlide:
         return bool(self.accepted_bed_key) and self.accepted_bed_key == self.bed_key
 
     @cached_property
-    def size(self) -> BedSize | None:
-        """That of the largest bed. A cut or an exclusion may shorten a bed, but parts none."""
+    def sizes(self) -> dict[Area, BedSize]:
+        """Of each separate bed. A cut or an exclusion may shorten a bed, but parts none."""
         tissue, mpp = self.original.tissue, self.original.slide.mpp
         beds = separate_beds(self.uncut_bed, tissue.pieces if tissue else ())
         if self.counted is not self.uncut_bed:
             beds = [areal(bed & self.counted) for bed in beds]
-        sizes = [measure_bed(bed, mpp, self._may_go_on) for bed in beds if bed.area >= 1]
-        return largest(sizes) if sizes else None
+        return {bed: measure_bed(bed, mpp, self._may_go_on) for bed in beds if bed.area >= 1}
+
+    @property
+    def size(self) -> BedSize | None:
+        return largest(list(self.sizes.values())) if self.sizes else None
+
+    @cached_property
+    def shares(self) -> LRUCache[object, "CorrectedSlide"]:
+        """Its latest shares of a case's bed."""
+        return LRUCache(_SHARES_KEPT)
 
     @cached_property
     def _may_go_on(self) -> bool:

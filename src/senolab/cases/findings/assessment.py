@@ -8,7 +8,7 @@ from senolab.cases.corrections.blind_slide import own_estimate
 from senolab.cases.corrections.corrected_slide import CorrectedSlide
 from senolab.cases.findings.case_result import CaseResult, State
 from senolab.cases.findings.history import history_of
-from senolab.cases.findings.proposed import Proposed, propose_findings, slides_of_the_bed
+from senolab.cases.findings.proposed import Proposed, propose_findings
 from senolab.cases.findings.signing import changes_since
 from senolab.cases.findings.standing import (
     Entered,
@@ -18,10 +18,12 @@ from senolab.cases.findings.standing import (
     superseded_sign_off,
 )
 from senolab.cases.findings.verdict import standing_verdict, with_verdict
-from senolab.cases.log.changes import Change, SignOff, in_force
+from senolab.cases.log.changes import Change, EditSliceBed, SignOff, in_force
 from senolab.cases.old_formats import format_1
 from senolab.cases.outcome import Findings, Outcome, Source, outcome_of
-from senolab.cases.results.folder import Case
+from senolab.cases.results.folder import Case, SlideEntry
+from senolab.cases.specimen.case_bed import Specimen, measure_specimen
+from senolab.cases.specimen.one_area import doubt_of
 from senolab.cases.wording import NODES_EXAMINED
 from senolab.errors import name_some
 from senolab.maps.flags import flagged_shares
@@ -34,6 +36,7 @@ from senolab.rcb.formula import FINDINGS
 def assess(
     case: Case,
     slides_by_key: Mapping[str, CorrectedSlide],
+    entries: Mapping[str, SlideEntry],
     uncorrected: list[CorrectedSlide] | None,
     failures: list[str],
     changes: list[Change],
@@ -43,7 +46,7 @@ def assess(
     slides to go by is unaided.
     """
     standing, corrected = in_force(changes), list(slides_by_key.values())
-    entered = entered_in(standing)
+    entered = entered_in(standing, [k for k, s in slides_by_key.items() if s.role == Role.NODE])
     examined = entered.findings.get(NODES_EXAMINED)
     result = CaseResult(
         case.name,
@@ -56,12 +59,22 @@ def assess(
         nodes_examined=case.nodes_examined if examined is None else int(examined),
         overall_percent=entered.overall_percent,
         comment=entered.comment,
+        form=entered.form,
+        nodes_by_slide=entered.nodes,
     )
     failures = [*failures, *_unassigned(corrected)]
     if uncorrected is None:
         result = _unaided(result, case, entered, corrected, failures)
+    elif gaps := [*failures, *_gaps(*_by_role(corrected), is_whole=not failures)]:
+        result = _with_findings(result, case, entered.findings, Proposed())
+        result = replace(result, problems=(*gaps, *result.problems))
     else:
-        result = _measured(result, case, entered, corrected, uncorrected, failures)
+        # The model alone has her placing of the slides, but not her bed.
+        placing = [change for change in standing if not isinstance(change.action, EditSliceBed)]
+        alone = dict(zip(slides_by_key, uncorrected, strict=True))
+        now = measure_specimen(slides_by_key, entries, standing), _by_role(corrected)[1]
+        first = measure_specimen(alone, entries, placing), _by_role(uncorrected)[1]
+        result = _measured(result, case, entered, now, first)
     live = live_sign_off(changes, basis)
     is_whole = result.state != State.INCOMPLETE
     action = live.action if live else None
@@ -107,29 +120,30 @@ def _by_role(slides: list[CorrectedSlide]) -> tuple[list[CorrectedSlide], list[C
     return beds, [slide for slide in slides if slide.role == Role.NODE]
 
 
+_Tissue = tuple[Specimen, list[CorrectedSlide]]
+"""The breast, and the slides of nodes."""
+
+
 def _measured(
-    result: CaseResult,
-    case: Case,
-    entered: Entered,
-    corrected: list[CorrectedSlide],
-    uncorrected: list[CorrectedSlide],
-    failures: list[str],
+    result: CaseResult, case: Case, entered: Entered, now: _Tissue, uncorrected: _Tissue
 ) -> CaseResult:
     """Add the findings and the outcomes, as far as they can be known."""
-    (slides, nodes), (first_slides, first_nodes) = _by_role(corrected), _by_role(uncorrected)
-    if gaps := [*failures, *_gaps(slides, nodes, is_whole=not failures)]:
-        result = _with_findings(result, case, entered.findings, Proposed())
-        return replace(result, problems=(*gaps, *result.problems))
 
-    bed, alone = _pooled(slides), _pooled(first_slides)
-    result = _with_findings(result, case, entered.findings, propose_findings(slides, nodes, bed))
-    result = _with_areas(result, slides_of_the_bed(slides))
-    if (own := entered.overall_percent) is not None:
+    def measured(tissue: _Tissue, has_own_percent: bool) -> tuple[CaseResult, BedEstimate]:
+        specimen = tissue[0]
+        bed = _pooled(list(specimen.counted.values()))
+        found = _with_findings(result, case, entered.findings, propose_findings(*tissue, bed))
+        doubt = doubt_of(specimen, found.findings, found.sources, has_own_percent)
+        return replace(found, bed_doubt=doubt), bed
+
+    own = entered.overall_percent
+    first, alone = measured(uncorrected, has_own_percent=False)
+    result, bed = measured(now, has_own_percent=own is not None)
+    result = _with_areas(result, now[0])
+    if own is not None:
         bed = BedEstimate(own, own, own, own > 0, bed.in_situ_percent, None, None)
     if result.problems:
         return replace(result, outcome=Outcome(bed), model_outcome=Outcome(alone))
-    first_proposed = propose_findings(first_slides, first_nodes, alone)
-    first = _with_findings(result, case, entered.findings, first_proposed)
     outcome = _outcome(bed, result)
     return replace(
         result,
@@ -194,20 +208,22 @@ def _outcome(bed: BedEstimate, result: CaseResult) -> Outcome:
     is_in_situ_alone = (
         proposed.is_in_situ_alone and sources.get("in_situ_percent") == Source.PROPOSED
     )
-    return outcome_of(
-        bed, result.findings, proposed.range_of(result.findings, sources), is_in_situ_alone
-    )
+    ends, doubt = proposed.range_of(result.findings, sources), result.bed_doubt
+    ends = doubt.widen(*ends) if doubt else ends
+    return outcome_of(bed, result.findings, ends, is_in_situ_alone, is_one_area=not doubt)
 
 
 def _as_signed(
     result: CaseResult, sign_off: SignOff, entered: Entered, slides: list[CorrectedSlide]
 ) -> CaseResult:
+    result = replace(result, bed_doubt=None, bed_notes=())
     if signed := sign_off.signed:
         return replace(
             result,
             findings=signed.findings,
             outcome=signed.outcome,
             bed_area_mm2=signed.bed_area_mm2,
+            bed_notes=signed.bed_notes,
             sources=signed.sources or result.sources,
         )
     findings = result.findings | entered.findings  # in format 1, an emptied box was a blank
@@ -220,14 +236,14 @@ def _pooled(slides: list[CorrectedSlide], known_tumour: bool = False) -> BedEsti
         parts = BedParts.join(slide.tissue_parts for slide in slides)
         tissue = estimate_bed(parts, slides[0].original.model.uncertainty, False)
         return replace(tissue, cellularity_percent=0.0, low_percent=0.0, tumour_detected=False)
-    slides = slides_of_the_bed(slides)
     parts = BedParts.join(slide.parts for slide in slides)
     detected = known_tumour or any(slide.holds_tumour for slide in slides)
     return estimate_bed(parts, slides[0].original.model.uncertainty, detected)
 
 
-def _with_areas(result: CaseResult, slides: list[CorrectedSlide]) -> CaseResult:
+def _with_areas(result: CaseResult, specimen: Specimen) -> CaseResult:
     """Add the bed's area, and the flags of those parts for which the model still speaks."""
+    slides = list(specimen.counted.values())
     area_mm2 = sum(slide.area_mm2 for slide in slides)
     flagged = flagged_shares(
         ((s.fields["flags"], s.amounts["share"] * s.original.field_mm2) for s in slides), area_mm2
@@ -239,6 +255,9 @@ def _with_areas(result: CaseResult, slides: list[CorrectedSlide]) -> CaseResult:
         bed_size_note=_size_note(result.findings, slides),
         flagged_percent=flagged.any_percent,
         flags=tuple(sorted(flags)),
+        is_placed=bool(specimen.placed),
+        bed_notes=tuple(specimen.notes),
+        uncounted=tuple(specimen.uncounted),
     )
 
 

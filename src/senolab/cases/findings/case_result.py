@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from senolab.cases.findings.proposed import Proposed
-from senolab.cases.log.changes import Change, SignedSlide, SignOff, marks_invasion
+from senolab.cases.log.changes import Change, CountNodes, SignedSlide, SignOff, marks_invasion
 from senolab.cases.outcome import Findings, Outcome, Source
+from senolab.cases.specimen.one_area import BedBasis, Doubt, bed_basis
 from senolab.cases.wording import FLAG_WORDS, LABELS, in_words, value_text
 from senolab.errors import name_some
 from senolab.maps.flags import SLIDE_FLAGS, flag_note
@@ -64,6 +65,9 @@ class CaseResult:
     typed. `disputed` has the manifest's values that changed after others were typed in their
     place. `overall_percent` is the pathologist's own cellularity for the case.
 
+    With a `bed_doubt`, size and cellularity are not known to describe one area. The slides that are
+    `uncounted` have a bed which is no part of the case's.
+
     A `verdict` is that of her last sign-off, which still holds though the case is open again.
 
     `reader` is whose numbers these are. With `is_unaided` they hold nothing of the model's, and
@@ -99,6 +103,16 @@ class CaseResult:
     remark: str = ""
     verdict: SignOff | None = field(default=None, repr=False)
     before_verdict: "CaseResult | None" = field(default=None, repr=False)
+    is_placed: bool = False
+    bed_doubt: Doubt | None = None
+    bed_notes: tuple[str, ...] = ()
+    uncounted: tuple[str, ...] = ()
+    form: dict[str, str] = field(default_factory=dict)
+    nodes_by_slide: dict[str, CountNodes] = field(default_factory=dict, repr=False)
+
+    @property
+    def bed_basis(self) -> BedBasis | None:
+        return bed_basis(self.sources, self.is_placed)
 
     @property
     def signed_readings(self) -> list["CaseResult"]:
@@ -186,6 +200,9 @@ class CaseResult:
             )
         if self.outcome.note:
             notes.append(self.outcome.note if self.not_evaluable else in_words(self.outcome.note))
+        if self.bed_doubt and not (self.outcome.confirmed_clear or self.not_evaluable):
+            notes.append(self.bed_doubt.text)
+        notes += self.bed_notes
         if self.verdict:
             notes.append("The verdict of the last sign-off holds. Signing off can change it.")
         if self.state != State.SIGNED_OFF:

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 
 from senolab.cases.corrections.corrected_slide import CorrectedSlide
 from senolab.cases.outcome import Findings, Source
+from senolab.cases.specimen.case_bed import Specimen
 from senolab.maps.fields import has_classes
 from senolab.maps.pooling import BedEstimate
-from senolab.maps.size import BedSize, largest
+from senolab.maps.size import BedSize
 from senolab.maps.slide_map import BedOrigin
 
 _MOST_IN_SITU_PERCENT = 99
@@ -78,15 +79,18 @@ class Proposed:
 
 
 def propose_findings(
-    beds: Sequence[CorrectedSlide], nodes: Sequence[CorrectedSlide], bed: BedEstimate
+    specimen: Specimen, nodes: Sequence[CorrectedSlide], bed: BedEstimate
 ) -> Proposed:
     """Outlined beds scored by a model without classes get no proposal, as their size is given."""
-    if not nodes and not any(one.original.tissue or has_classes(one.fields) for one in beds):
+    beds = list(specimen.counted.values())
+    is_mapped = any(one.original.tissue or has_classes(one.fields) for one in beds)
+    if not (nodes or is_mapped or specimen.placed):
         return Proposed()
     values: dict[str, float] = {}
     tumours = [slide for slide in beds if slide.holds_tumour]
     invasive = [slide for slide in tumours if not slide.is_in_situ_alone]
-    if size := _size_of(invasive or tumours):
+    is_bed = bool(tumours) and all(slide.origin != BedOrigin.TISSUE for slide in tumours)
+    if size := specimen.size if is_bed else None:
         values |= {"bed_length_mm": size.length_mm, "bed_width_mm": size.width_mm}
     if tumours and bed.in_situ_percent is not None:
         share = min(_MOST_IN_SITU_PERCENT, round(bed.in_situ_percent, 1))
@@ -96,36 +100,9 @@ def propose_findings(
         values["largest_metastasis_mm"] = largest_mm
     outside = [one.standing_places for one in beds if one.origin != BedOrigin.TISSUE]
     strays = sum(place.confidence < 1 for places in outside for place in places)
-    counted = slides_of_the_bed(beds)
-    left_out = tuple(slide.original.slide.name for slide in beds if slide not in counted)
+    left_out = tuple(specimen.left_out)
     is_in_situ_alone = bool(tumours and not invasive)
     is_confirmed = any(place.confidence == 1 for place in deposits)
     return Proposed(
         values, size, is_in_situ_alone, len(deposits), strays, True, left_out, is_confirmed
     )
-
-
-def slides_of_the_bed(beds: Sequence[CorrectedSlide]) -> list[CorrectedSlide]:
-    """The bed holds the invasive carcinoma. A proposal without any would thin its cellularity."""
-    if not any(slide.holds_tumour and not slide.is_in_situ_alone for slide in beds):
-        return list(beds)
-    return [slide for slide in beds if not _is_left_out(slide)]
-
-
-def _is_left_out(slide: CorrectedSlide) -> bool:
-    """A bed that she has drawn or added to is kept."""
-    if (
-        slide.origin != BedOrigin.PROPOSED
-        or not slide.painting.added.is_empty
-        or slide.bed.is_empty
-    ):
-        return False
-    return slide.is_in_situ_alone or not (slide.holds_tumour or slide.is_bed_accepted)
-
-
-def _size_of(slides: Sequence[CorrectedSlide]) -> BedSize | None:
-    """Slides keep no record of how they lay in the specimen."""
-    sizes = [slide.size for slide in slides if slide.size]
-    if not sizes or any(slide.origin == BedOrigin.TISSUE for slide in slides):
-        return None
-    return largest(sizes)

@@ -8,6 +8,7 @@ from msgspec import structs
 from senolab.cases.corrections.corrected_slide import CorrectedSlide
 from senolab.cases.findings.case_result import CaseResult
 from senolab.cases.findings.verdict import with_verdict
+from senolab.cases.form import contradictions
 from senolab.cases.log.changes import Signed, SignedSlide, SignOff
 from senolab.cases.outcome import Outcome
 from senolab.cases.wording import LABELS, in_words, reader_label, value_text
@@ -42,7 +43,7 @@ def sign_off(now: CaseResult, asked: SignOff, slides: dict[str, SignedSlide]) ->
     outcome = now.outcome
     if not asked.not_evaluable:
         _check(now, asked, outcome)
-    signed = Signed(now.findings, outcome, now.bed_area_mm2, now.sources, slides)
+    signed = Signed(now.findings, outcome, now.bed_area_mm2, now.sources, slides, now.bed_notes)
     return SignOff(
         request=asked.request,
         no_tumour=asked.no_tumour,
@@ -104,6 +105,8 @@ def _check(now: CaseResult, asked: SignOff, outcome: Outcome) -> None:
     except InputError as error:
         advice = "Complete the findings, or sign the case off as not evaluable."
         raise InputError(f"{in_words(str(error))} {advice}") from error
+    if now.bed_doubt and not outcome.confirmed_clear:
+        raise InputError(now.bed_doubt.text)
     nodes = findings["positive_nodes"] or 0
     if findings["largest_metastasis_mm"] and not nodes:
         raise InputError("A metastasis has a size, but no node is positive. Correct one of them.")
@@ -111,6 +114,10 @@ def _check(now: CaseResult, asked: SignOff, outcome: Outcome) -> None:
         raise InputError("You confirmed a deposit, but no node is positive. Correct one of them.")
     if now.nodes_examined is not None and nodes > now.nodes_examined:
         raise InputError("More nodes are positive than were examined. Correct one of them.")
+    if sum(count.positive for count in now.nodes_by_slide.values()) > nodes:
+        raise InputError("The slides have more positive nodes than the case. Correct one of them.")
+    for contradiction in contradictions(now.form, outcome, nodes):
+        raise InputError(f"{contradiction} Correct one of them.")
 
 
 def changes_since(earlier: SignOff, now: CaseResult) -> tuple[str, ...]:

@@ -1,11 +1,14 @@
 """Reading a case's log: which changes stand, and what they say of the case as a whole."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from senolab.cases.log.changes import (
     Change,
     Comment,
+    CountNodes,
     EnterFindings,
+    EnterForm,
     Redo,
     SetOverall,
     SignOff,
@@ -14,6 +17,7 @@ from senolab.cases.log.changes import (
 )
 from senolab.cases.old_formats.format_1 import has_manifest_changed
 from senolab.cases.outcome import Findings
+from senolab.cases.wording import NODES_EXAMINED
 
 
 @dataclass
@@ -24,10 +28,13 @@ class Entered:
     by_change: dict[str, Change] = field(default_factory=dict)
     overall_percent: float | None = None
     comment: str = ""
+    form: dict[str, str] = field(default_factory=dict)
+    nodes: dict[str, CountNodes] = field(default_factory=dict)
 
 
-def entered_in(standing: list[Change]) -> Entered:
-    entered = Entered()
+def entered_in(standing: list[Change], node_slides: Collection[str] = ()) -> Entered:
+    """Once each of the `node_slides` is counted, they give the totals, until she types others."""
+    entered, last_count = Entered(), 0
     for change in standing:
         match change.action:
             case EnterFindings(values=values):
@@ -37,6 +44,20 @@ def entered_in(standing: list[Change]) -> Entered:
                 entered.overall_percent = percent
             case Comment(text=text):
                 entered.comment = text
+            case EnterForm(answers=answers):
+                entered.form = {n: text for n, text in (entered.form | answers).items() if text}
+            case CountNodes(slide=slide) if slide in node_slides:
+                entered.nodes[slide], last_count = change.action, change.id
+    entered.nodes = {key: one for key, one in entered.nodes.items() if one.examined is not None}
+    if entered.nodes and len(entered.nodes) == len(node_slides):
+        totals = {
+            "positive_nodes": sum(one.positive for one in entered.nodes.values()),
+            NODES_EXAMINED: sum(one.examined or 0 for one in entered.nodes.values()),
+        }
+        for name, total in totals.items() if totals[NODES_EXAMINED] else ():
+            if entered.findings.get(name) is None or entered.by_change[name].id < last_count:
+                entered.findings[name] = total
+                entered.by_change.pop(name, None)
     return entered
 
 

@@ -8,10 +8,12 @@ import msgspec
 import shapely
 from msgspec import Meta, Struct
 
+from senolab.cases.form import FORM, check_answers
 from senolab.cases.outcome import Findings, Outcome, Source
 from senolab.cases.wording import LABELS, NODES_EXAMINED, value_text
 from senolab.errors import InputError
 from senolab.maps.painting import Kind, Stroke
+from senolab.maps.placement import UM_IN_MM, Placement
 from senolab.maps.size import BedSize
 from senolab.maps.slide_map import Role
 from senolab.rcb.formula import FINDINGS, check_input
@@ -36,6 +38,8 @@ ROLE_WORDS = {
 _Points = Annotated[list[tuple[float, float]], Meta(max_length=MAX_POINTS)]
 _Rings = Annotated[list[_Points], Meta(min_length=1, max_length=1000)]
 _Text = Annotated[str, Meta(max_length=2000)]
+_SliceName = Annotated[str, Meta(max_length=100)]
+_Count = Annotated[int, Meta(ge=0, le=200)]
 _GridIndex = Annotated[int, Meta(ge=0, lt=1_000_000)]
 
 
@@ -222,6 +226,90 @@ class EnterFindings(_Action, frozen=True, kw_only=True, tag="findings"):
         return f"Entered {', '.join(texts)}"
 
 
+class EnterForm(_Action, frozen=True, kw_only=True, tag="form"):
+    answers: dict[str, str | None]
+
+    def __post_init__(self) -> None:
+        check_answers(self.answers)
+
+    def __str__(self) -> str:
+        texts = (f"{FORM[name].label}: {text or 'blank'}" for name, text in self.answers.items())
+        return ", ".join(texts)
+
+
+class CountNodes(_Action, frozen=True, kw_only=True, tag="nodes"):
+    """The nodes on one slide. 0 `examined` is more of a node already counted; None is a blank."""
+
+    slide: str
+    examined: _Count | None
+    positive: _Count = 0
+
+    def __post_init__(self) -> None:
+        if self.positive > (self.examined or 0):
+            raise InputError("More nodes are positive than were examined. Correct one of them.")
+
+    def __str__(self) -> str:
+        if self.examined is None:
+            return "Cleared the count of nodes"
+        if self.examined == 0:
+            return "Marked more of a node already counted"
+        return f"Counted {self.positive} of {self.examined} nodes as positive"
+
+
+class ChooseLevel(_Action, frozen=True, kw_only=True, tag="level"):
+    slide: str
+
+    def __str__(self) -> str:
+        return "Chose the block's level that counts"
+
+
+class Move(Struct, frozen=True, omit_defaults=True):
+    """Of the piece nearest `at` on the scan whose key is `slide`. With no `to` it is not placed."""
+
+    slide: str
+    at: tuple[int, int]
+    slice: _SliceName = ""
+    to: Placement | None = None
+    set_aside: bool = False
+
+
+class PlacePieces(_Action, frozen=True, kw_only=True, tag="place"):
+    pieces: Annotated[list[Move], Meta(min_length=1, max_length=1000)]
+
+    def __str__(self) -> str:
+        first, count = self.pieces[0], len(self.pieces)
+        if first.set_aside:
+            return "Set a piece of tissue aside"
+        what = f"{count} pieces" if count > 1 else "a piece"
+        return f"Placed {what} on the map" if first.to else f"Listed {what} to be placed"
+
+
+class EditSliceBed(_Action, frozen=True, kw_only=True, tag="slice-bed"):
+    """`points` are in mm on the slice. To `part` is to draw around a separate tumour."""
+
+    slice: _SliceName
+    mode: Literal["replace", "add", "remove", "part"]
+    points: _Points
+
+    @property
+    def area_um(self) -> Area:
+        return enclosed([(x * UM_IN_MM, y * UM_IN_MM) for x, y in self.points])
+
+    def __str__(self) -> str:
+        return f"{_BED_MODES.get(self.mode, 'Parted a separate tumour')} on the map"
+
+
+class ScalePhoto(_Action, frozen=True, kw_only=True, tag="photo"):
+    slice: _SliceName
+    width_mm: Annotated[float, Meta(ge=1, le=2000)]
+
+    def __str__(self) -> str:
+        return f"Set the photograph's width to {self.width_mm:.4g} mm"
+
+
+ForOneSlide = OnSlide | AcceptBed | SetRole | SetOverall | CountNodes | ChooseLevel
+
+
 @dataclass(frozen=True)
 class SignedSlide:
     """`bed_wkt` is the area that counted. A slide with none has no cellularity."""
@@ -242,6 +330,7 @@ class Signed:
     bed_area_mm2: float | None
     sources: dict[str, Source] | None = None
     slides: dict[str, SignedSlide] | None = None
+    bed_notes: tuple[str, ...] = ()
 
 
 class SignOff(_Action, frozen=True, kw_only=True, tag="sign-off"):
@@ -300,6 +389,12 @@ Action = (
     | SetOverall
     | Comment
     | EnterFindings
+    | EnterForm
+    | CountNodes
+    | ChooseLevel
+    | PlacePieces
+    | EditSliceBed
+    | ScalePhoto
     | SignOff
     | Undo
     | Redo
@@ -325,10 +420,7 @@ class Change:
     @property
     def slide(self) -> str:
         """The key of the slide that it changes; blank for the case as a whole."""
-        action = self.action
-        return (
-            action.slide if isinstance(action, OnSlide | AcceptBed | SetRole | SetOverall) else ""
-        )
+        return self.action.slide if isinstance(self.action, ForOneSlide) else ""
 
     @cached_property
     def slides(self) -> set[str]:

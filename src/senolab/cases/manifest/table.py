@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from senolab.cases.manifest.sites import SITE_SYNONYMS, read_sites
 from senolab.cases.manifest.slide_roles import role_named, speaks_of_a_role
 from senolab.cases.results.folder import Case, SlideEntry, safe_name
 from senolab.cases.wording import NODES_EXAMINED
@@ -40,6 +41,8 @@ SYNONYMS = {
     "role": ("slide role",),
     "bed_frame": ("outline frame", "annotation frame"),
     "mpp": (*MPP_HEADERS, "resolution", "pixel size"),
+    "block": ("block id", "paraffin block", "cassette"),
+    **SITE_SYNONYMS,
 }
 _OF_EXAMINED = re.compile(r"(\d+)\s*(?:/|of)\s*(\d+)", re.IGNORECASE)
 Column = tuple[list[float | None], dict[int, str]]
@@ -75,7 +78,9 @@ def read_manifest(
     entries = _entries(table, names, bed_class)
     _set_roles(table, names, entries, unoutlined)
     _set_frames(table, entries, as_frame(bed_frame))
-    further = {table.header(i): table.text(i, blank_ok=True) for i in table.other_columns}
+    _set_sites(table, names, entries)
+    kept = [*table.other_columns, *([table.known["block"]] if table.has("block") else [])]
+    further = {table.header(i): table.text(i, blank_ok=True) for i in sorted(kept)}
     cases = [_case(name, rows, entries, further) for name, rows in rows_of.items()]
     for finding, (values, problems) in read_findings(table, unit).items():
         for case in cases:
@@ -140,11 +145,9 @@ def _case(
     own = [entries[row] for row in rows]
     case = Case(name, [entry for entry in own if entry.role != Role.OTHER])
     case.other_slides = [entry.path for entry in own if entry.role == Role.OTHER]
+    case.other_blocks = {e.path: e.block for e in own if e.role == Role.OTHER and e.block}
     for header, cells in further.items():
         case.columns[header] = "; ".join(dict.fromkeys(cells[row] for row in rows if cells[row]))
-        if header_key(header) == "block":
-            for row in rows:
-                entries[row].block = cells[row]
     _mark_repeats(case)
     return case
 
@@ -162,6 +165,16 @@ def _set_roles(table: Table, cases: list[str], entries: list[SlideEntry], unoutl
         if (word := beds[row].lower() or unoutlined) in (AUTO, WHOLE_TISSUE):
             entry.bed, entry.bed_class = None, [] if word == AUTO else entry.bed_class
             entry.is_bed_proposed = word == AUTO and entry.role == Role.BED
+
+
+def _set_sites(table: Table, cases: list[str], entries: list[SlideEntry]) -> None:
+    """A block's slice need be given for only one of its slides."""
+    blocks = table.text("block", blank_ok=True) if table.has("block") else [""] * len(entries)
+    rows = list(zip(cases, blocks, read_sites(table), strict=True))
+    slices = {(case, block.casefold()): site.slice for case, block, site in rows if site.slice}
+    for entry, (case, block, site) in zip(entries, rows, strict=True):
+        of_block = slices.get((case, block.casefold()), "") if block else ""
+        entry.block, entry.site = block, replace(site, slice=site.slice or of_block)
 
 
 def _is_named_as_no_bed(entry: SlideEntry, case: str) -> bool:

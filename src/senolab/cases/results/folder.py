@@ -11,6 +11,7 @@ from pathlib import Path
 from senolab.cases.results.formats import FORMAT, NewerFormat, damage_reported, read_stored
 from senolab.cases.wording import NODES_EXAMINED
 from senolab.errors import InputError
+from senolab.maps.placement import Site
 from senolab.maps.slide_map import Role
 from senolab.slides.readers.identity import slide_fingerprint
 from senolab.store.files import PathLike, write_json
@@ -54,6 +55,7 @@ class SlideEntry:
     role: Role = Role.BED
     is_bed_proposed: bool = False
     block: str = ""
+    site: Site = field(default_factory=Site)
     case_report: str = field(default="", compare=False)
 
     def __post_init__(self) -> None:
@@ -75,6 +77,7 @@ class Case:
     """`findings` are the RCB inputs from the manifest, and `problems` those that it got wrong.
 
     `columns` are the manifest's further ones, and `other_slides` those that are not scored.
+    `other_blocks` has the blocks of those, by path.
     """
 
     name: str
@@ -84,6 +87,7 @@ class Case:
     columns: dict[str, str] = field(default_factory=dict)
     other_slides: list[str] = field(default_factory=list)
     nodes_examined: int | None = None
+    other_blocks: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for entry in self.slides:  # a lone slide's case has no report until it is reviewed
