@@ -5,6 +5,7 @@ import pytest
 
 from senolab import InputError, Notice, cad
 from senolab.cad.ranking import large_tables
+from senolab.store.overwriting import RECORD
 from senolab.tables import csv_parts
 
 
@@ -33,7 +34,7 @@ def test_scattered_patients_score_as_in_a_table_read_whole(model, new, tmp_path,
     scores = [[float(row.pop("score")) for row in rows] for rows in (parts, whole)]
     assert scores[0] == pytest.approx(scores[1])
     assert parts == whole
-    assert len(list(tmp_path.iterdir())) == 3
+    assert {one.name for one in tmp_path.iterdir()} == {"t.csv", "parts.csv", "whole.csv", RECORD}
 
 
 def test_a_late_fault_is_named_by_its_row_and_leaves_nothing(model, new, tmp_path):
@@ -43,7 +44,7 @@ def test_a_late_fault_is_named_by_its_row_and_leaves_nothing(model, new, tmp_pat
     path.write_text("\n".join(lines))
     with pytest.raises(InputError, match="row 300: f6"):
         cad.score_file(path, model, tmp_path / "out.csv")
-    assert list(tmp_path.iterdir()) == [path]
+    assert {one.name for one in tmp_path.iterdir()} == {path.name, RECORD}
 
 
 def test_training_patients_are_counted_over_all_batches(model, known, tmp_path):

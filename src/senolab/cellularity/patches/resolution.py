@@ -27,7 +27,7 @@ def no_resolution(image: Path) -> InputError:
 
 
 def recorded_mpps(images: Iterable[Path]) -> dict[Path, float | None]:
-    """None where a file records none. One that cannot be opened is left for its reader to name."""
+    """Each file's µm/px, or None. A file that cannot be opened is left out, and reported later."""
     recorded = {}
     for image in images:
         with suppress(InputError):
