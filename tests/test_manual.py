@@ -12,6 +12,11 @@ from pathlib import Path
 
 import pytest
 
+from senolab.cases.results.folder import read_run, safe_name
+from senolab.models.method import Runtime
+from senolab.review.seat import take_seat
+from senolab.review.service import ReviewService
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 RUNNERS = {"sh": ["bash", "-euc"], "python": [sys.executable, "-c"]}
@@ -58,6 +63,31 @@ def run(command, folder):
     return done.stdout
 
 
+def read_and_adjudicate(folder):
+    """What the people of the manual's trial do in their pages, with the readings of its table."""
+
+    def sit(name, adjudicate=False):
+        seat = take_seat(read_run(folder), name, False, adjudicate, None)
+        return ReviewService(folder, None, Runtime(), seat)
+
+    def do(page, case, **change):
+        seen = page.case(safe_name(case))
+        page.record(change | {key: seen[key] for key in ("revision", "basis")}, safe_name(case))
+
+    text = (ROOT / "docs/trial.md").read_text("utf-8")
+    for column, page in enumerate(map(sit, ("Ann", "Bo"))):
+        for case, *readings in re.findall(r"^\| (T\d) \| (.*?) \| (.*?) \|", text, re.M):
+            length, width, percent = map(int, re.findall(r"\d+", readings[column]))
+            bed = {"bed_length_mm": length, "bed_width_mm": width, "in_situ_percent": 0}
+            do(page, case, kind="findings", values=bed)
+            do(page, case, kind="overall", percent=percent)
+            do(page, case, kind="sign-off", no_tumour=percent == 0)
+    cy = sit("Cy", adjudicate=True)
+    assert [case["name"] for case in cy.worklist()["cases"]] == ["T2"]
+    anns = cy.case(safe_name("T2"))["readings"][0]["sign_off"]
+    do(cy, "T2", kind="sign-off", chosen=anns, reason="Bo missed a focus")
+
+
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("manual")
@@ -80,7 +110,11 @@ def test_the_demo_learns_says_what_its_data_is_and_what_to_run_next(demo):
 def test_the_commands_of_a_page_run(page, demo):
     if page.name == "tissue-training.md":
         pytest.importorskip("torch")
-    printed = [run([*RUNNERS[language], code], demo[0]) for language, code in blocks(page)]
+    printed = []
+    for language, code in blocks(page):
+        if code.startswith("senolab agree central"):
+            read_and_adjudicate(demo[0] / "central")
+        printed.append(run([*RUNNERS[language], code], demo[0]))
     if page.name == "trial.md":
         assert f"```text\n{printed[-1]}```" in page.read_text("utf-8")
         assert "Every reading was signed blind" in printed[-2]

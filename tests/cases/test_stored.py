@@ -56,7 +56,8 @@ def test_a_folder_of_format_2_opens_whole(tmp_path):
     assert len({change.kind for change in first.changes}) == 12
     assert review_log.ReviewLog(folder).roster().threshold == 0.25
     for name in ("cases.csv", "reads.csv"):
-        for now, then in zip(rows_in(folder, name), rows_in(stored, name), strict=True):
+        rows = [row for row in rows_in(folder, name) if row.get("reader") != "(adjudication)"]
+        for now, then in zip(rows, rows_in(stored, name), strict=True):
             signed = [column for column in then if not column.startswith(("note", "proposed_bed"))]
             assert [now[column] for column in signed] == [then[column] for column in signed]
     # A sign-off stores its numbers, so only this shows that the corrections still give them.
@@ -65,6 +66,26 @@ def test_a_folder_of_format_2_opens_whole(tmp_path):
     for now, then in zip(Publisher(folder).results()[0].readings, first.readings, strict=True):
         cellularity = then.outcome.bed.cellularity_percent
         assert now.outcome.bed.cellularity_percent == pytest.approx(cellularity)
+
+
+def test_a_first_reading_that_format_2_dropped_comes_back_from_its_log(tmp_path):
+    folder = shutil.copytree(STORED.with_name("results-2"), tmp_path / "results")
+    with closing(sqlite3.connect(folder / "reviews.sqlite")) as database, database:
+        copy = "INSERT INTO changes SELECT NULL, case_name, ?, {}, author, time, basis, reader"
+        bos = " FROM changes WHERE id = 16"
+        database.execute(copy.format("'{\"change\": 16}'") + bos, ["undo"])
+        changed = (
+            "json_set(detail, '$.signed.findings.bed_length_mm', 30, '$.blind', json('false'))"
+        )
+        database.execute(copy.format(changed) + bos, ["sign-off"])
+    first, second = Publisher(folder).publish()
+    assert (first.state, second.state) == ("to adjudicate", "signed off")
+    columns = "round", "blind", "bed_length_mm", "state"
+    rows = [row for row in rows_in(folder, "reads.csv") if row["signed_by"] == "Bo"]
+    assert [[row[name] for name in columns] for row in rows] == [
+        ["1", "yes", "12.0", "reopened"],
+        ["2", "no", "30.0", "signed off"],
+    ]
 
 
 def test_a_newer_format_is_refused_by_name(folder):

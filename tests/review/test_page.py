@@ -26,7 +26,7 @@ from senolab.review.routes import build_app
 from senolab.review.seat import take_seat
 from senolab.review.server import VIEWER
 from senolab.review.service import ReviewService
-from senolab.workflows import agree_tables
+from senolab.workflows import agree_tables, lift_blind
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
@@ -864,6 +864,13 @@ def test_the_export_button_leaves_out_what_a_sign_off_overrules(host, proposals,
     assert float(row.split(",")[1]) == 0
 
 
+PANE_PX = """() => {
+  const { viewport } = OpenSeadragon.getViewer("pixels");
+  const { x, y, width, height } = viewport.viewportToImageRectangle(viewport.getBounds());
+  return [x + width / 4, y, x + (3 * width) / 4, y + height];
+}"""
+
+
 def test_two_readers_one_blind_and_killed_then_an_adjudicator(host, serve, proposals, open_case):
     findings = {"bed_length_mm": 10, "bed_width_mm": 10, "in_situ_percent": 0, "positive_nodes": 1}
     server, address = serve(proposals, "--reader", "Ann", "--blind")
@@ -872,6 +879,9 @@ def test_two_readers_one_blind_and_killed_then_an_adjudicator(host, serve, propo
         expect(ann.locator(part)).to_be_hidden()
     expect(ann.locator("[name=bed_length_mm]")).to_have_value("")
     at_rest(ann)
+    for key, hidden in zip("gduf", ("foci", *["fields"] * 3), strict=True):
+        ann.keyboard.press(key)
+        expect(ann.locator("body")).to_contain_text(f"{hidden} are hidden while you read blind")
     draw(ann, 400, 400, 2600, 1700, freehand=False)
     ann.get_by_role("button", name="Make it the bed").click()
     fill(ann, slide_percent=1, largest_metastasis_mm=0, **findings | {"positive_nodes": 0})
@@ -884,10 +894,12 @@ def test_two_readers_one_blind_and_killed_then_an_adjudicator(host, serve, propo
     enter(bo, "d90")
     fill(bo, nodes_examined=7, **findings)
     sign(bo)
-    bo.close()
     ann = open_case(host(proposals, "Ann", blind=True)[1], "proposed", None)
     expect(ann.locator("#cellularity")).to_have_text("1.0%")
     sign(ann)
+    expect(ann.locator("#model-cellularity")).to_be_hidden()
+    lift_blind(proposals)
+    ann.reload()
     expect(ann.locator("#model-cellularity")).to_contain_text("%")
     expect(ann.locator("#panes b")).to_have_text(["Ann: RCB-I (0.947)", "The model"])
     ann.close()
@@ -903,6 +915,8 @@ def test_two_readers_one_blind_and_killed_then_an_adjudicator(host, serve, propo
     # Each shows the slide, and only Bo's has the orange edge of a corrected field.
     assert all((pane[..., 0] - pane[..., 1] > 15).mean() > 0.1 for pane in panes)
     assert [(pane[..., 0] - pane[..., 2] > 180).any() for pane in panes] == [False, True]
+    left, top, right, bottom = cy.evaluate(PANE_PX)
+    assert max(left, top) < 400 < 1700 < bottom and right > 2600, "Ann's bed is out of view"
     cy.keyboard.press("r")
     expect(cy.locator("#panes figure")).to_have_count(0)
     cy.click("#sign")
@@ -916,6 +930,18 @@ def test_two_readers_one_blind_and_killed_then_an_adjudicator(host, serve, propo
     expect(cy.locator("#counts")).to_have_text("1 of 1 adjudicated")
     final = (proposals / "cases.csv").read_text().splitlines()[1]
     assert re.match("proposed,.*,0.947,RCB-I,.*,Cy,.*,adjudication,Ann,The node is benign", final)
+
+    bo.click("#sign")
+    expect(bo.locator("#reopen-warning")).to_be_visible()
+    bo.fill("#reopen-reason", "A second look")
+    bo.keyboard.press("Enter")
+    expect(bo.locator("#state")).to_have_text("awaiting a reader")
+    cy.reload()
+    expect(cy.locator("#cases")).to_contain_text("awaiting a reader")
+    cy.get_by_role("link", name="proposed", exact=True).click()
+    for page in (bo, cy):
+        expect(page.locator("#state")).to_have_text("awaiting a reader")
+        expect(page.locator("#notes")).to_contain_text("by Bo was reopened (A second look)")
 
 
 def test_reports_read_without_the_manual_at_the_width_of_a4(host, proposals, open_case):

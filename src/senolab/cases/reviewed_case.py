@@ -12,10 +12,10 @@ from msgspec import structs
 from senolab.cases.corrections.corrected_slide import CorrectedSlide
 from senolab.cases.corrections.outlines import called_outlines, drawn_outlines
 from senolab.cases.findings.assessment import assess
-from senolab.cases.findings.case_result import CaseResult, State
+from senolab.cases.findings.case_result import CaseResult, SignedReading, State
 from senolab.cases.findings.moved_numbers import what_moved
 from senolab.cases.findings.signing import adjudication, sign_off, signed_slides
-from senolab.cases.findings.standing import next_to_redo
+from senolab.cases.findings.standing import entered_in, next_to_redo
 from senolab.cases.log.changes import (
     AcceptBed,
     Action,
@@ -39,13 +39,16 @@ from senolab.cases.log.changes import (
 from senolab.cases.log.readers import ADJUDICATION, PLAIN_READER, Reader
 from senolab.cases.log.requests import Conflict, read_action, read_sender
 from senolab.cases.log.review_log import ReviewLog, time_now
+from senolab.cases.log.trial import Roster
 from senolab.cases.results.folder import Case, Run
 from senolab.cases.reviewed_slide import BlindSlide, ReviewedSlide
 from senolab.cases.specimen.case_bed import Specimen, measure_specimen
 from senolab.cases.specimen.requests import checked_on_map
 from senolab.cases.stored_case import StoredCase, read_stored_case
+from senolab.cases.wording import NODES_EXAMINED
 from senolab.errors import InputError
 from senolab.maps.slide_map import Role
+from senolab.rcb.formula import FINDINGS
 from senolab.slides.slide import Slide
 
 
@@ -65,6 +68,7 @@ class ReviewedCase:
         self.stored = stored or read_stored_case(run, case)
         self.failures = self.stored.failures
         self.slides = self._slides_as(BlindSlide if reader.is_blind else ReviewedSlide)
+        self.roster = Roster()
         self._readings: list[CaseResult] = []
         self._last: tuple[object, CaseResult] | None = None
         # Stored changes name this hash. Whatever joins it must be left out where it is absent.
@@ -128,9 +132,9 @@ class ReviewedCase:
         return {number: shares.get(self.slides[number].key, own) for number, own in slides.items()}
 
     def in_view(self) -> dict[int, CorrectedSlide]:
-        """What the viewer shows. Signing opens the model's own maps to a blind reader."""
+        """What the viewer shows. Once the model is open to a blind reader, that is its own maps."""
         corrected = self.corrected()
-        if not (self.reader.is_blind and self.result().sign_off):
+        if not self.reader.is_blind or self.result().is_model_hidden:
             return corrected
         return {n: self.model_slides[n].uncorrected(own.role) for n, own in corrected.items()}
 
@@ -147,6 +151,60 @@ class ReviewedCase:
         slides = {slide.key: slide.corrected(changes) for slide in self.model_slides.values()}
         alone = list(slides.values())
         return assess(self.case, slides, self._entries, alone, self.failures, changes, self.basis)
+
+    def with_model(self, result: CaseResult) -> CaseResult:
+        """Add the model's own result to one that was made without it."""
+        if not result.is_model_hidden:
+            return result
+        kinds = EnterFindings | SetRole | CountNodes
+        model = self.by_model([c for c in self.standing if isinstance(c.action, kinds)])
+        return replace(
+            result,
+            is_model_hidden=False,
+            model_outcome=model.model_outcome,
+            proposed=replace(model.proposed, left_out=()),
+            caveat=model.caveat,
+        )
+
+    def sign_offs(self) -> list[SignedReading]:
+        """All of hers, each as it was signed."""
+        now, found = self.result(), list[SignedReading]()
+        for count, entry in enumerate(now.history, 1):
+            if isinstance(action := entry.change.action, SignOff):
+                is_live = entry.change == now.sign_off
+                result = now if is_live else self._signed_earlier(action, self.changes[:count])
+                lapse = "" if is_live else entry.remark or "superseded"
+                found.append(SignedReading(result, entry.change, len(found) + 1, lapse))
+        return found
+
+    def _signed_earlier(self, action: SignOff, changes: list[Change]) -> CaseResult:
+        if not action.signed and changes[-1].basis == self.basis:
+            return self._result(changes)  # format 1 stored no numbers
+        slides = (action.signed.slides if action.signed else None) or {}
+        nodes = [key for key, slide in slides.items() if slide.role == Role.NODE]
+        entered = entered_in(in_force(changes), nodes)
+        examined = entered.findings.get(NODES_EXAMINED)
+        result = CaseResult(
+            self.case.name,
+            State.SIGNED_OFF,
+            dict.fromkeys(FINDINGS),
+            sign_off=changes[-1],
+            nodes_examined=self.case.nodes_examined if examined is None else int(examined),
+            comment=entered.comment,
+            form=entered.form,
+            reader=self.reader.name,
+            is_unaided=self.reader.is_blind,
+            is_blind=action.blind,
+        )
+        if not (signed := action.signed):
+            return replace(result, remark=f"Signed as {action.result}.")
+        return replace(
+            result,
+            findings=signed.findings,
+            outcome=signed.outcome,
+            bed_area_mm2=signed.bed_area_mm2,
+            sources=signed.sources or {},
+        )
 
     def record(self, asked: Mapping[str, object]) -> None:
         """Check a change and keep it. `asked` holds the keys of a `Sender` and of an action."""
@@ -198,7 +256,9 @@ class ReviewedCase:
             return action
         is_adjudication = self.reader.name == ADJUDICATION
         slides = signed_slides({self.slides[n].key: one for n, one in self.as_counted().items()})
-        return (adjudication if is_adjudication else sign_off)(now, action, slides)
+        signed = (adjudication if is_adjudication else sign_off)(now, action, slides)
+        earlier = sum(isinstance(change.action, SignOff) for change in self.changes)
+        return structs.replace(signed, round=earlier + 1)
 
     def _checked_on(self, slide: ReviewedSlide, action: Action) -> Action:
         corrected = slide.corrected(self.standing)
@@ -239,7 +299,7 @@ class ReviewedCase:
     def _result(self, changes: list[Change]) -> CaseResult:
         standing = in_force(changes)
         slides = {slide.key: slide.corrected(standing) for slide in self.slides.values()}
-        inputs = [change.id for change in changes], slides, self.basis
+        inputs = [change.id for change in changes], slides, self.basis, self.roster
         if self._last is None or self._last[0] != inputs:
             self._last = inputs, self._assessed(changes, slides)
         return self._last[1]
@@ -255,27 +315,23 @@ class ReviewedCase:
         result = replace(result, reader=self.reader.name, readings=tuple(self._readings))
         if changes and changes[-1].basis == self.basis:
             result = replace(result, remark=what_moved(self.run.folder, result))
-        if self._readings and result.state in (State.UNREVIEWED, State.TO_CONFIRM):
-            return replace(result, state=State.TO_ADJUDICATE)
         return result
 
     def _blind(self, changes: list[Change], slides: dict[str, CorrectedSlide]) -> CaseResult:
         # The manifest's further columns may hold a local reading.
         case = replace(self.case, columns={})
         result = assess(case, slides, self._entries, None, self.failures, changes, self.basis)
+        result = replace(result, is_model_hidden=True)
+        sign_offs = [change for change in changes if isinstance(change.action, SignOff)]
+        is_opened = any(map(self.roster.model_opened_at, sign_offs))
         if result.sign_off and isinstance(result.sign_off.action, SignOff):
-            kinds = EnterFindings | SetRole | CountNodes
-            typed = [c for c in in_force(changes) if isinstance(c.action, kinds)]
-            model = self.by_model(typed)
-            return replace(
-                result,
-                is_blind=result.sign_off.action.blind,
-                model_outcome=model.model_outcome,
-                proposed=model.proposed,
-                caveat=model.caveat,
-            )
-        # Her first sign-off showed her the model, and a sighted reading shows an adjudicator.
-        has_seen_model = result.was_signed or not all(one.is_blind for one in self._readings)
+            result = replace(result, is_blind=result.sign_off.action.blind)
+            return self.with_model(result) if is_opened else result
+        has_seen_model = (
+            is_opened
+            or self.roster.saw_model_in_adjudication(self.reader.name)
+            or not all(one.is_blind for one in self._readings)  # those show the model's numbers
+        )
         return replace(result, is_blind=not has_seen_model)
 
 

@@ -1,4 +1,4 @@
-"""`senolab agree` and `export`."""
+"""`senolab trial`, `agree` and `export`."""
 
 import signal
 from pathlib import Path
@@ -11,6 +11,50 @@ from senolab.cli.output import show, with_written
 from senolab.errors import InputError
 
 app = typer.Typer()
+
+
+@app.command()
+def trial(
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="A results folder.")],
+    reader: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A reader. Repeat it for each.")
+    ] = None,
+    blind: Annotated[bool, typer.Option("--blind", help="They read without the model.")] = False,
+    adjudicator: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Who may adjudicate. Default: anyone.")
+    ] = None,
+    threshold: Annotated[
+        float | None,
+        typer.Option(metavar="NUMBER", help="Adjudicate indices further apart. Default: 0.5."),
+    ] = None,
+    readings_per_case: Annotated[
+        int | None, typer.Option(metavar="N", help="Default: one by each reader.")
+    ] = None,
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why the plan is replaced.")] = "",
+    lift: Annotated[
+        bool, typer.Option("--lift-blind", help="Show readers the model for their signed cases.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """State a trial's plan, or see how far its readers have come."""
+    from senolab.workflows import lift_blind, plan_trial, read_trial
+
+    has_numbers = threshold is not None or readings_per_case is not None
+    if not (reader or blind or adjudicator or reason or has_numbers):
+        found = lift_blind(folder) if lift else read_trial(folder)
+    elif lift:
+        raise InputError("--lift-blind is no part of a plan. Give it alone.")
+    else:
+        found = plan_trial(
+            folder,
+            reader or (),
+            blind=blind,
+            adjudicators=adjudicator or (),
+            threshold=threshold,
+            readings_per_case=readings_per_case,
+            reason=reason,
+        )
+    show(as_json, found.summary(), str(found))
 
 
 @app.command()
@@ -27,6 +71,9 @@ def agree(
     proposed: Annotated[
         bool, typer.Option("--proposed", help="Also count a table's cases that are not signed off.")
     ] = False,
+    readings: Annotated[
+        str, typer.Option(metavar="WHICH", help="A folder's first or latest readings.")
+    ] = "first",
     unit: Unit = None,
     columns: Columns = None,
     seed: Seed = 0,
@@ -36,6 +83,8 @@ def agree(
     from senolab.workflows import agree_folder, agree_tables
 
     if second is not None:
+        if readings != "first":
+            raise InputError("--readings is for a results folder. Leave it out for tables.")
         headers = parse_columns(columns)
         result = agree_tables(
             first, second, report=report, proposed=proposed, unit=unit, columns=headers, seed=seed
@@ -48,7 +97,7 @@ def agree(
         raise InputError(
             "--proposed, --unit and --column are for tables. Leave them out for a folder."
         )
-    found = agree_folder(first, report=report, seed=seed)
+    found = agree_folder(first, report=report, readings=readings, seed=seed)
     show(as_json, found.summary(), with_written(found, report))
 
 

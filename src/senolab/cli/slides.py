@@ -72,7 +72,7 @@ def review(
         str | None, typer.Option(metavar="NAME", help="Make your own reading, and see no other.")
     ] = None,
     blind: Annotated[
-        bool, typer.Option("--blind", help="Hide the model's result until a case is signed.")
+        bool, typer.Option("--blind", help="Hide the model until every case is signed.")
     ] = False,
     adjudicate: Annotated[
         bool, typer.Option("--adjudicate", help="Settle the cases whose readings differ.")

@@ -1,16 +1,18 @@
 """A paragraph for a paper. Each sentence is there only if it is true of the cases counted."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from senolab import __version__
-from senolab.cases.findings.case_result import UNSETTLED, CaseResult, FinalBy, State
-from senolab.cases.log.changes import OnSlide, SetOverall, in_force
-from senolab.cases.log.readers import ADJUDICATION, USUAL_THRESHOLD, name_key
+from senolab.cases.findings.case_result import CaseResult
+from senolab.cases.log.changes import SetOverall, in_force
+from senolab.cases.log.trial import Roster
 from senolab.cases.outcome import Source
 from senolab.cases.results.stored_map import read_provenance
 from senolab.cases.reviewed_case import ReviewedCase
+from senolab.export.counting import counted, listed
+from senolab.export.review_account import review_sentences
 from senolab.maps.fields import has_classes
 from senolab.maps.slide_map import BedOrigin, ModelFacts, Role
 from senolab.models.scores import FIELD_UM
@@ -59,7 +61,7 @@ class Tally:
     mpps: set[float] = field(default_factory=set)
     has_classes: bool = False
     unscored_slides: int = 0
-    threshold: float = USUAL_THRESHOLD
+    roster: Roster = field(default_factory=Roster)
 
     def add(self, case: ReviewedCase, result: CaseResult) -> None:
         self.results.append(result)
@@ -84,44 +86,34 @@ def methods_text(tally: Tally, accounts: dict[str, ModelAccount], left_out: int)
         *_material(tally, left_out),
         *_scoring(tally, accounts),
         *_burden(tally),
-        *_review(tally),
-        *_settling(tally),
+        *review_sentences(tally.results, tally.roster),
     ]
     references = [_SYMMANS]
     if any(account.follows_pei for account in accounts.values()):
         references.append(_PEI)
-    listed = "".join(f"{number}. {text}\n" for number, text in enumerate(references, 1))
-    return f"{' '.join(sentences)}\n\n{listed}"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def _listed(items: Iterable[str]) -> str:
-    *most, last = items
-    return f"{', '.join(most)} and {last}" if most else last
+    cited = "".join(f"{number}. {text}\n" for number, text in enumerate(references, 1))
+    return f"{' '.join(sentences)}\n\n{cited}"
 
 
 def _material(tally: Tally, left_out: int) -> Iterator[str]:
-    slides = _count(tally.roles[Role.BED], "slide") + " of the tumour bed"
+    slides = counted(tally.roles[Role.BED], "slide") + " of the tumour bed"
     if nodes := tally.roles[Role.NODE]:
-        slides += f" and {_count(nodes, 'slide')} of lymph nodes"
-    cases = _count(len(tally.results), "case")
+        slides += f" and {counted(nodes, 'slide')} of lymph nodes"
+    cases = counted(len(tally.results), "case")
     yield f"Residual Cancer Burden (RCB) [1] was assessed in {cases}, on {slides}."
     if set_aside := sum(count for role, count in tally.roles.items() if not role.is_counted):
-        yield f"We set aside {_count(set_aside, 'further slide')}."
+        yield f"We set aside {counted(set_aside, 'further slide')}."
     if left_out:
-        yield f"We left out {_count(left_out, 'further case')} without a sign-off."
+        yield f"We left out {counted(left_out, 'further case')} without a sign-off."
     if tally.unscored_slides:
-        yield f"There was no result for {_count(tally.unscored_slides, 'further slide')}."
+        yield f"There was no result for {counted(tally.unscored_slides, 'further slide')}."
 
 
 def _scoring(tally: Tally, accounts: dict[str, ModelAccount]) -> Iterator[str]:
     if not tally.models:
         return
     scanned = " to ".join(dict.fromkeys(f"{x:.3g}" for x in (min(tally.mpps), max(tally.mpps))))
-    software = f"senolab {_listed(sorted(tally.versions))}"
+    software = f"senolab {listed(sorted(tally.versions))}"
     if tally.versions != {__version__}:
         software += f" (results compiled with {__version__})"
     yield f"Slides scanned at {scanned} µm per pixel were scored with {software}."
@@ -140,17 +132,19 @@ def _scoring(tally: Tally, accounts: dict[str, ModelAccount]) -> Iterator[str]:
         )
         yield from filter(None, (account.training, model.caveat))
     beds = [
-        f"{how} {_count(tally.origins[o], 'slide')}" for o, how in _BEDS.items() if tally.origins[o]
+        f"{how} {counted(tally.origins[o], 'slide')}"
+        for o, how in _BEDS.items()
+        if tally.origins[o]
     ]
     if beds:
-        yield f"Before review, the bed was {_listed(beds)}."
+        yield f"Before review, the bed was {listed(beds)}."
     if tally.slides_without_bed:
-        slides = _count(tally.slides_without_bed, "slide")
+        slides = counted(tally.slides_without_bed, "slide")
         yield f"The software found no tumour, and so proposed no bed, on {slides}."
     if beds:
         yield "The software's cellularity for a case was the mean over its beds, weighted by area."
     if own := sum(map(_has_own_cellularity, tally.results)):
-        cases = _count(own, "case")
+        cases = counted(own, "case")
         yield f"A reviewer's own estimate took its place, wholly or in part, in {cases}."
 
 
@@ -166,87 +160,20 @@ def _burden(tally: Tally) -> Iterator[str]:
     for label, names in _FINDINGS.items():
         count = sum(Source.PROPOSED in map(result.sources.get, names) for result in tally.results)
         if count:
-            proposed.append(f"{label} in {_count(count, 'case')}")
+            proposed.append(f"{label} in {counted(count, 'case')}")
     sources = {source for result in tally.results for source in result.sources.values()}
     if proposed:
-        yield f"The software supplied {_listed(proposed)}."
+        yield f"The software supplied {listed(proposed)}."
     if sources - {Source.PROPOSED}:
         which = (
             "The other findings" if proposed else "The bed's size, in situ share and nodal findings"
         )
         yield f"{which}, where known, were supplied by the investigators."
     classes = Counter(r.outcome.burden.rcb_class for r in tally.results if r.outcome.burden)
-    counts = _listed(f"{classes[name]:,} {name}" for name in CLASSES)
+    counts = listed(f"{classes[name]:,} {name}" for name in CLASSES)
     if without := len(tally.results) - classes.total():
-        counts += f"; {_count(without, 'case')} had no class"
+        counts += f"; {counted(without, 'case')} had no class"
     yield (
         f"Classes followed from the index at the cut-offs {CUT_OFFS[1]} and {CUT_OFFS[2]}, giving "
         f"{counts}."
     )
-
-
-def _review(tally: Tally) -> Iterator[str]:
-    signed = [reading for result in tally.results for reading in result.signed_readings]
-    if not signed:
-        yield "No case was signed off by a reviewer, so all these results are proposed."
-        return
-    names = {name_key(reading.sign_off.author) for reading in signed if reading.sign_off}
-    by_case = Counter(reading.case for reading in signed)
-    fewest, most = min(by_case.values()), max(by_case.values())
-    each = _count(most, "reading") if fewest == most else f"{fewest} to {most} readings"
-    yield (
-        f"In all, {_count(len(names), 'reviewer')} signed off {_count(len(by_case), 'case')} "
-        f"({each} of each)."
-    )
-    if most > 1:
-        yield "The software showed no reader another's reading."
-    blind = sum(reading.is_blind for reading in signed)
-    if not blind:
-        yield "Every reading was signed after the model's result had been shown."
-    elif blind == len(signed):
-        yield "Every reading was signed blind to the model's result for its case."
-    else:
-        yield (
-            f"The reader was blind to the model's result for the case in {blind:,} of the "
-            f"{len(signed):,} readings, and had been shown it in the rest."
-        )
-    if aided := [reading for reading in signed if not reading.is_unaided]:
-        corrected = sum(
-            any(isinstance(change.action, OnSlide) for change in in_force(reading.changes))
-            for reading in aided
-        )
-        yield (
-            f"The bed or its map was corrected in {corrected:,} of the "
-            f"{_count(len(aided), 'reading')} that started from the model's."
-        )
-
-
-def _settling(tally: Tally) -> Iterator[str]:
-    """How readings became final results, and which cases have none."""
-    if not any(result.signed_readings for result in tally.results):
-        return
-    by = Counter(result.final_by for result in tally.results)
-    states = Counter(result.state for result in tally.results)
-    if by[FinalBy.AGREEMENT] or by[FinalBy.ADJUDICATION] or states[State.TO_ADJUDICATE]:
-        yield (
-            "Readings that differed in class, or in index by more than "
-            f"{tally.threshold:g}, went to adjudication."
-        )
-    if agreed := by[FinalBy.AGREEMENT]:
-        cases = _count(agreed, "case")
-        yield f"In {cases} the readings agreed, and the one signed first was final."
-    if settled := [one for one in tally.results if one.final_by == FinalBy.ADJUDICATION]:
-        names = {name_key(one.sign_off.author) for one in settled if one.sign_off}
-        own = sum(one.reader == ADJUDICATION for one in settled)
-        blind = sum(one.is_blind for one in settled)
-        ways = {"by choosing a reading": len(settled) - own, "by a new reading": own}
-        how = _listed(f"{way} in {_count(count, 'case')}" for way, count in ways.items() if count)
-        yield f"The final result was set by {_count(len(names), 'adjudicator')}, {how}."
-        if blind:
-            yield f"Adjudication was blind to the model's result in {_count(blind, 'case')}."
-        else:
-            yield "Adjudication was not blind to the model's result."
-    if unsettled := sum(states[state] for state in UNSETTLED):
-        yield f"There was no final result yet for {_count(unsettled, 'case')}."
-    if unsigned := sum(not result.sign_off for result in tally.results) - unsettled:
-        yield f"The results of {_count(unsigned, 'case')} were not signed off, and are proposed."

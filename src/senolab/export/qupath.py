@@ -33,6 +33,8 @@ def _annotations(found: SlideFindings) -> Iterator[Feature]:
     prefix = "case_" if result.sign_off else "proposed_case_"
     of_case = {prefix + name: value for name, value in found.case_measurements.items()}
     name = f"{result}; {status_text(result)}" if result.sign_off else str(result)
+    if found.is_map_overruled:
+        name += f"; the case's cellularity is the estimate of {result.estimator}, not the map's"
     yield _feature(
         found.area, "annotation", found.measurements | of_case, (found.area_name, _BED), name
     )

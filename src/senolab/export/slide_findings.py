@@ -98,10 +98,14 @@ class SlideFindings:
             return {"area_mm2": area_mm2}
         percent = self.signed.cellularity_percent if self.signed else self.slide.mean_percent
         percent = 0.0 if self.is_emptied else percent
-        return {
-            "area_mm2": area_mm2,
-            "cellularity_percent": math.nan if percent is None else percent,
-        }
+        name = "map_cellularity_percent" if self.is_map_overruled else "cellularity_percent"
+        return {"area_mm2": area_mm2, name: math.nan if percent is None else percent}
+
+    @property
+    def is_map_overruled(self) -> bool:
+        """The case's cellularity is a person's estimate, and this slide's is only its map's."""
+        is_maps = self.has_map and self.slide.overall_percent is None and not self.is_emptied
+        return is_maps and bool(self.result.estimator)
 
     @property
     def case_measurements(self) -> dict[str, float]:

@@ -23,6 +23,8 @@ def status_text(result: CaseResult) -> str:
         time = sign_off.time[:16].replace("T", " ")
         verb = "adjudicated" if result.final_by == FinalBy.ADJUDICATION else "signed off"
         return f"{verb} by {sign_off.author} on {time} UTC"
+    if result.is_unsettled:
+        return f"no final result ({result.state})"
     return f"proposed, not signed off ({result.state})"
 
 

@@ -1,19 +1,18 @@
 """Who sits at a review page, and what that lets her see. It is settled before the server starts."""
 
-import math
 from dataclasses import dataclass
 
-from senolab.cases.log.changes import SignOff
 from senolab.cases.log.readers import (
     ADJUDICATION,
-    MAX_NAME,
     PLAIN_READER,
     UNNAMED,
     Reader,
+    check_threshold,
     name_key,
-    tidy_name,
+    reader_name,
 )
 from senolab.cases.log.review_log import ReviewLog
+from senolab.cases.log.trial import Finish, OpenAdjudication
 from senolab.cases.results.folder import Run
 from senolab.errors import InputError, name_some, notify
 
@@ -40,11 +39,13 @@ def take_seat(
     log = ReviewLog(run.folder)
     if threshold is not None and not adjudicate:
         raise InputError("--threshold is for adjudication. Add --adjudicate, or leave it out.")
-    if threshold is not None and not (math.isfinite(threshold) and threshold >= 0):
-        raise InputError(f"--threshold is {threshold:g}. Give a difference in RCB index, as 0.5.")
-    author = "" if name is None else _reader_name(name)
+    if threshold is not None:
+        check_threshold(threshold)
+    author = "" if name is None else reader_name(name, "--reader")
     if adjudicate:
         return _adjudicator(run, log, author, blind, threshold)
+    if plan := log.roster().plan:
+        author, blind = _planned(author, plan.readers, "read"), blind or plan.blind
     if author:
         reader = _reader(log, author, blind)
         return Seat(reader, reader.name)
@@ -54,16 +55,50 @@ def take_seat(
     return PLAIN_SEAT
 
 
-def _reader_name(typed: str) -> str:
-    try:
-        name = tidy_name(typed)
-    except InputError:
-        raise InputError(
-            f"--reader is {typed!r}. Give a name of 1 to {MAX_NAME} letters."
-        ) from None
-    if name_key(name) == ADJUDICATION:
-        raise InputError(f"{name} is no reader's name. To adjudicate, use --adjudicate.")
-    return name
+def check_adjudicator(run: Run, author: str) -> None:
+    """A reader who adjudicates sees the others' readings, so hers must all be signed."""
+    log = ReviewLog(run.folder)
+    roster = log.roster()
+    if roster.plan and roster.plan.adjudicators:
+        _planned(author, roster.plan.adjudicators, "adjudicated")
+    for reader in roster.readers:
+        if reader and name_key(reader) == name_key(author):
+            signed = log.signed_by(reader)
+            if unsigned := [case.name for case in run.cases if case.name not in signed]:
+                raise InputError(
+                    f"{reader} has not signed {name_some(unsigned)}, and so may not see the "
+                    "others' readings. Sign those first, or let someone else adjudicate."
+                )
+
+
+def log_sitting(run: Run, author: str, is_blind: bool) -> None:
+    log = ReviewLog(run.folder)
+    readers = _named(log)
+    shows_model = not (is_blind and all(reader.is_blind for reader in readers))
+    log.add_act(OpenAdjudication(shows_model), author)
+
+
+def log_if_finished(run: Run, seat: Seat) -> None:
+    """A blind reader who has signed every case may see the model's results for them."""
+    if not seat.reader.is_blind or seat.is_adjudicator:
+        return
+    log, name = ReviewLog(run.folder), seat.reader.name
+    signed = log.signed_by(name)
+    if all(case.name in signed for case in run.cases):
+        own = [one for one in log.roster().acts if one.author == name]
+        if not any(isinstance(one.act, Finish) and one.id > max(signed.values()) for one in own):
+            log.add_act(Finish(), name)
+
+
+def _planned(name: str, names: tuple[str, ...], verb: str) -> str:
+    """Her name as the plan spells it."""
+    for planned in names:
+        if name_key(planned) == name_key(name):
+            return planned
+    raise InputError(
+        f"By its plan, this trial is {verb} by {', '.join(names)}. Give one of those names with "
+        "--reader NAME, or amend the plan with `senolab trial`."
+    )
 
 
 def _named(log: ReviewLog) -> list[Reader]:
@@ -75,8 +110,12 @@ def _reader(log: ReviewLog, name: str, blind: bool) -> Reader:
     if name_key(name) not in map(name_key, others):
         if blind and name_key(name) in map(name_key, log.authors()):
             raise _has_seen_model(name)
-        known = f" If you are {' or '.join(others)}, stop and give that name." if others else ""
-        notify(f"{name} is a new reader of this folder.{known}")
+        if others and not log.roster().plan:
+            notify(
+                f"{name} is a new reader of this folder, and no case is final without that "
+                f"reading. If you are {' or '.join(others)}, stop, give that name, and state the "
+                "readers with `senolab trial`."
+            )
     return _enrolled(log, Reader(name, blind), name)
 
 
@@ -106,23 +145,21 @@ def _adjudicator(
             f"{run.folder} has no readings to adjudicate. Make them with `senolab review --reader "
             "NAME`."
         )
-    if author and (own := roster.reader(author)) in roster.enrolled:
-        author = own.name
-        if unsigned := [c.name for c in run.cases if not _has_signed(log, c.name, author)]:
-            raise InputError(
-                f"{author} has not signed {name_some(unsigned)}, and would see the others' "
-                "readings. Sign those first, or let someone else adjudicate."
-            )
+    if roster.plan and threshold not in (None, roster.threshold):
+        raise InputError(
+            f"The trial's plan sets the threshold at {roster.threshold:g}. Leave out --threshold, "
+            "or amend the plan with `senolab trial`."
+        )
+    author = author and roster.reader(author).name
+    check_adjudicator(run, author)
+    earlier = roster.reader(ADJUDICATION)
+    log_sitting(run, author, earlier.is_blind if earlier in roster.enrolled else blind)
     reader = _enrolled(log, Reader(ADJUDICATION, blind), "The adjudicator")
     if reader.is_blind and (sighted := [one.name for one in _named(log) if not one.is_blind]):
         notify(f"The readings by {name_some(sighted)} are not blind, and show the model's numbers.")
     if threshold is not None and threshold != roster.threshold:
         log.set_threshold(threshold)
     return Seat(reader, author)
-
-
-def _has_signed(log: ReviewLog, case: str, reader: str) -> bool:
-    return any(isinstance(change.action, SignOff) for change in log.changes(case, reader))
 
 
 def _check_unnamed(log: ReviewLog) -> None:

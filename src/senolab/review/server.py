@@ -44,8 +44,9 @@ def serve(
     which to look for slides that have moved.
 
     A named `reader` has her own reading of each case, and sees no one else's. If she is `blind`,
-    the model's result for a case is hidden until she has signed it. `adjudicate` lists the cases
+    the model's results are hidden until she has signed every case. `adjudicate` lists the cases
     whose readings differ in class, or in index by more than `threshold`, which the folder keeps.
+    The folder's plan, from `workflows.plan_trial`, says who may do either.
     """
     if slides and not Path(slides).is_dir():
         raise InputError(f"{slides} is not a folder. Give the folder that holds the slides.")

@@ -9,7 +9,8 @@ import numpy as np
 import shapely
 from cachetools import LRUCache, cachedmethod
 
-from senolab.cases.findings.case_result import CaseResult
+from senolab.cases.findings.case_result import CaseResult, State
+from senolab.cases.log.requests import read_sender
 from senolab.cases.log.review_log import ReviewLog
 from senolab.cases.results.folder import CASES, INDEX, REPORT, safe_name
 from senolab.cases.reviewed_case import ReviewedCase
@@ -18,7 +19,7 @@ from senolab.export.cases_table import case_rows, check_sign_offs, write_rows
 from senolab.models.method import Runtime
 from senolab.report.case_report import case_report, index_page
 from senolab.review import pictures, reading_views, slide_views, views
-from senolab.review.seat import PLAIN_SEAT, Seat
+from senolab.review.seat import PLAIN_SEAT, Seat, check_adjudicator, log_if_finished, log_sitting
 from senolab.review.slide_views import Json
 from senolab.review.zoom import ZoomedSlide
 from senolab.runs.publisher import Publisher
@@ -54,8 +55,9 @@ class ReviewService:
     def start(self) -> list[str]:
         """Bring the folder's tables up to date, and return what the user should know."""
         check_sign_offs(self._cases.run.folder)  # before a new change could start a second log
-        self.publish()
         run = self._cases.run
+        log_if_finished(run, self._seat)
+        self.publish()
         moved = [e.name for e in run.slides if not e.problem and not run.has_slide(e)]
         notes = [self._warning]
         if moved and not self._elsewhere:
@@ -80,22 +82,27 @@ class ReviewService:
         with self._turn:
             readings = self._cases.case(case_id)
             case = readings.by(self._seat.reader.name)
-            result = case.result()
+            result = readings.shown_to(self._seat.reader.name)
             # An adjudicator's result has the others' readings. Any other's has none.
             beside = [readings.by(reading.reader) for reading in result.readings]
-            if result.is_unaided and result.sign_off and not beside:
+            if result.is_unaided and not result.is_model_hidden and not beside:
                 beside = [case]  # her own, now that the viewer shows the model's
             about = self._about() | {"readings": list(map(reading_views.reading, beside))}
-            return views.case(case) | about
+            is_trial = case.roster.is_trial
+            return views.case(case, result) | about | {"is_trial": is_trial}
 
     def record(self, asked: Json, case_id: str) -> Json:
         """A sign-off is in the tables before the reply. For the rest, `publish` follows it."""
         with self._turn:
             case = self._own(case_id)
             was_signed = case.result().sign_off
-            case.record(asked | {"author": self._seat.author} if self._seat.author else asked)
+            asked = asked | {"author": self._seat.author} if self._seat.author else asked
+            if self._seat.is_adjudicator:
+                self._check_adjudication(asked, case_id)
+            case.record(asked)
             if not (was_signed or case.result().sign_off):
                 return self.case(case_id)
+            log_if_finished(self._cases.run, self._seat)
         self.publish()
         return self.case(case_id)
 
@@ -184,6 +191,18 @@ class ReviewService:
         advice = export_advice(self._folder.absolute(), labels)
         return {"labels": str(labels), "advice": "\n".join([*notes, advice])}
 
+    def _check_adjudication(self, asked: Json, case_id: str) -> None:
+        run, name = self._cases.run, read_sender(asked).name
+        try:
+            check_adjudicator(run, name)
+        except InputError:
+            if not self._seat.author:  # she has had the readings in view all the same
+                log_sitting(run, name, self._seat.reader.is_blind)
+            raise
+        course = self._cases.case(case_id).course()
+        if asked.get("kind") == "sign-off" and course.state in (State.AWAITING, State.OUTDATED):
+            raise InputError(f"This case cannot be adjudicated yet. {course.cause}")
+
     def _task(self, listed: int) -> str:
         if self._seat.is_adjudicator:
             return (
@@ -192,7 +211,9 @@ class ReviewService:
                 f"{len(self._cases.run.cases):,}."
             )
         if self._seat.reader.is_blind:
-            return "You read blind: the model's result for a case is hidden until you sign it."
+            return (
+                "You read blind: the model's results are hidden until you have signed every case."
+            )
         return ""
 
     def _about(self) -> Json:
@@ -211,10 +232,11 @@ class ReviewService:
 
     def _case_report(self, case_id: str) -> str:
         readings = self._cases.case(case_id)
-        result = readings.by(self._seat.reader.name).result()
+        result = readings.shown_to(self._seat.reader.name)
         if self._seat.is_adjudicator and result.sign_off:
             # The slides of the reading that she chose, but no one's unsigned work.
-            result = replace(readings.final(), history=result.history, readings=result.readings)
+            final = readings.final(with_model=not result.is_model_hidden)
+            result = replace(final, history=result.history, readings=result.readings)
         return case_report(readings.by(result.reader), result)
 
     def _slide_report(self, path: Path) -> bytes | None:
@@ -266,4 +288,4 @@ class ReviewService:
 
 def _refuse_if_hidden(result: CaseResult) -> None:
     if result.is_model_hidden:
-        raise InputError("The model's results are hidden until you have signed this case.")
+        raise InputError("The model's results are hidden while you read blind.")

@@ -31,8 +31,7 @@ def worklist(results: list[CaseResult]) -> Json:
     }
 
 
-def case(file: ReviewedCase) -> Json:
-    result = file.result()
+def case(file: ReviewedCase, result: CaseResult) -> Json:
     signed = result.sign_off
     slide_numbers = {slide.key: number for number, slide in file.slides.items()}
     to_undo, to_redo = signed or next_to_undo(file.changes), next_to_redo(file.changes)

@@ -7,10 +7,11 @@ from pathlib import Path
 from cachetools import LRUCache
 
 from senolab.cases.case_readings import CaseReadings
-from senolab.cases.findings.case_result import UNSETTLED, CaseResult
+from senolab.cases.findings.case_result import CaseResult
 from senolab.cases.findings.moved_numbers import keep_earlier_numbers
-from senolab.cases.log.readers import ADJUDICATION, PLAIN_READER, Reader, Roster
+from senolab.cases.log.readers import ADJUDICATION, PLAIN_READER, Reader
 from senolab.cases.log.review_log import REVIEWS, ReviewLog
+from senolab.cases.log.trial import Roster
 from senolab.cases.results.folder import CASES, INDEX, READS, RUN, Case, Run, read_run
 from senolab.cases.results.stored_map import RESULT
 from senolab.errors import InputError, name_some, notify
@@ -39,12 +40,13 @@ class _Assessed:
     stamp: object
     final: CaseResult
     own: CaseResult
+    is_for_adjudicator: bool
 
 
 def _unsettled(case: _Assessed) -> CaseResult:
     final = case.final
     blank = CaseResult(final.case, final.state, final.findings, remark=final.remark)
-    return replace(blank, readings=case.own.readings)
+    return replace(blank, readings=case.own.readings, is_unsettled=True)
 
 
 class Publisher:
@@ -81,7 +83,7 @@ class Publisher:
         return [
             case.own if case.own.sign_off else _unsettled(case)
             for case in cases
-            if case.own.sign_off or case.final.state in UNSETTLED
+            if case.is_for_adjudicator
         ]
 
     def publish(self, turn: AbstractContextManager[object] | None = None) -> list[CaseResult]:
@@ -135,11 +137,12 @@ class Publisher:
         reviews, roster, found = self._log.stamps(), self._roster(), []
         for entry in track(self.run.cases, "Cases"):
             review = reviews.get(entry.name)
-            now = self._files(entry), review, review and (roster.readers, roster.threshold)
+            now = self._files(entry), review, review and roster
             assessed = self._assessed.get(entry.name)
             if assessed is None or assessed.stamp != now:
                 case = self._case(entry, roster)
-                assessed = _Assessed(now, case.final(), case.by(self._reader.name).result())
+                own, course = case.shown_to(self._reader.name), case.course()
+                assessed = _Assessed(now, case.final(), own, course.is_for_adjudicator)
                 self._assessed[entry.name] = assessed
             final = assessed.final
             if write_reports and self._reported.get(entry.name) is not final:

@@ -5,9 +5,9 @@ import io
 import math
 import numbers
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,28 +16,77 @@ from senolab.store.files import PathLike, check_table_name, replacing
 if TYPE_CHECKING:
     from openpyxl import Workbook
 
+Rows = Iterable[Sequence[object]]
+_NARROWEST, _WIDEST = 10, 60
 _FORMULA = re.compile(r"\s*[=+\-@]")
 _SIGNED_NUMBER = re.compile(r"[+-](\d+([.,]\d*)?([eE][+-]?\d+)?|inf)")
 
 
-def write_table(path: PathLike, headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def write_table(path: PathLike, headers: Sequence[str], rows: Rows) -> None:
     """Write rows as they come. None and NaN become blanks; text never becomes a formula."""
     check_table_name(path)
     suffix = Path(path).suffix.lower()
-    safe_rows = ([_safe(cell) for cell in row] for row in chain([headers], rows))
-    with replacing(path) as draft:
-        if suffix == ".xlsx":
-            with new_workbook(draft) as book:
-                sheet = book.create_sheet()
-                for row in safe_rows:
-                    sheet.append(row)
-        else:
-            with draft.open("w", encoding="utf-8", errors="replace", newline="") as file:
-                separator = "\t" if suffix == ".tsv" else ","
-                csv.writer(file, delimiter=separator, lineterminator="\n").writerows(safe_rows)
+    if suffix == ".xlsx":
+        write_sheets(path, {"Sheet": (headers, rows)})
+        return
+    safe_rows = ([_for_csv(cell) for cell in row] for row in chain([headers], rows))
+    with (
+        replacing(path) as draft,
+        draft.open("w", encoding="utf-8", errors="replace", newline="") as file,
+    ):
+        separator = "\t" if suffix == ".tsv" else ","
+        csv.writer(file, delimiter=separator, lineterminator="\n").writerows(safe_rows)
 
 
-def _safe(cell: object) -> object:
+def write_sheets(path: PathLike, sheets: Mapping[str, tuple[Sequence[str], Rows]]) -> None:
+    """A workbook, from each sheet's title, headers and rows."""
+    with replacing(path) as draft, _new_workbook(draft) as book:
+        book.properties.creator = "senolab"
+        for title, (headers, rows) in sheets.items():
+            _add_sheet(book, title, headers, iter(rows))
+
+
+def _add_sheet(
+    book: "Workbook", title: str, headers: Sequence[str], rows: Iterator[Sequence[object]]
+) -> None:
+    from openpyxl.cell import Cell, WriteOnlyCell
+    from openpyxl.styles import Font
+    from openpyxl.utils import get_column_letter
+
+    def as_text(text: str) -> Cell:
+        """It never runs as a formula, and 007 stays 007 even when the cell is edited."""
+        cell = WriteOnlyCell(sheet, text)
+        cell.data_type, cell.number_format = "s", "@"
+        return cell
+
+    sheet, first_rows = book.create_sheet(title), list(islice(rows, 100))
+    sheet.freeze_panes = "B2"
+    for number, column in enumerate(zip(headers, *first_rows, strict=False), 1):
+        width = min(_WIDEST, max(_NARROWEST, *(len(str(cell)) + 2 for cell in column)))
+        sheet.column_dimensions[get_column_letter(number)].width = width
+    titles = [as_text(str(_plain(header))) for header in headers]
+    for cell in titles:
+        cell.font = Font(bold=True)
+    sheet.append(titles)
+    for row in chain(first_rows, rows):
+        # Most text needs no cell of its own, which is slow to make.
+        sheet.append(
+            [
+                as_text(cell) if isinstance(cell, str) and not cell[0].isalpha() else cell
+                for cell in map(_plain, row)
+            ]
+        )
+
+
+def _for_csv(cell: object) -> object:
+    cell = _plain(cell)
+    if isinstance(cell, str) and _FORMULA.match(cell) and not _SIGNED_NUMBER.fullmatch(cell):
+        return f"'{cell}"
+    return cell
+
+
+def _plain(cell: object) -> object:
+    """A number, some text, or None for a blank."""
     if cell is None:
         return None
     # The usual cells first: the abstract classes below are slow to test for.
@@ -49,12 +98,11 @@ def _safe(cell: object) -> object:
         return int(cell)
     if isinstance(cell, numbers.Real):
         return None if math.isnan(cell) else float(cell) if math.isfinite(cell) else str(cell)
-    text = re.sub(r"[\x00-\x08\x0b-\x1f]", " ", str(cell))
-    return f"'{text}" if _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text) else text
+    return re.sub(r"[\x00-\x08\x0b-\x1f]", " ", str(cell)) or None
 
 
 @contextmanager
-def new_workbook(path: Path) -> Iterator["Workbook"]:
+def _new_workbook(path: Path) -> Iterator["Workbook"]:
     """Yield a workbook to fill, and save it.
 
     What openpyxl leaves open on a full disk prints tracebacks when it is collected. So the archive

@@ -18,3 +18,7 @@ from .patch_maps import map_patches as map_patches
 from .results import Results as Results
 from .results import read_results as read_results
 from .slide import run_slide as run_slide
+from .trial import Trial as Trial
+from .trial import lift_blind as lift_blind
+from .trial import plan_trial as plan_trial
+from .trial import read_trial as read_trial

@@ -1,15 +1,15 @@
 """`senolab agree`: two tables of cases, or a folder's readers and its model."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import Path
 
-from senolab.cases.findings.case_result import CaseResult, FinalBy
+from senolab.cases.findings.case_result import CaseResult, FinalBy, SignedReading
 from senolab.cases.outcome import Source
 from senolab.cases.results.folder import INDEX, REPORT
-from senolab.errors import InputError
+from senolab.errors import InputError, choose, name_some
 from senolab.rcb.agreement import CaseAgreement, compare_raters, refuse_if_empty
 from senolab.rcb.ratings import Rater, Rating, read_rater
 from senolab.report.case_agreement import write_case_agreement
@@ -87,7 +87,7 @@ def agree_tables(
     result = compare_raters(one, other, seed)
     refuse_if_empty(result)
     if report:
-        write_case_agreement(report, [result])
+        write_case_agreement(report, [result], f"{result.first} and {result.second}")
     return result
 
 
@@ -102,32 +102,31 @@ def _names(paths: list[Path | None]) -> list[str]:
 
 
 def agree_folder(
-    folder: PathLike, *, report: PathLike | None = None, seed: int = 0
+    folder: PathLike, *, report: PathLike | None = None, readings: str = "first", seed: int = 0
 ) -> FolderAgreement:
     """Compare the signed readings of a results folder with each other and with the model.
 
-    `report` is an HTML page to write.
+    Each named reader's `"first"` reading of a case counts, whatever she did later, or with
+    `readings="latest"` the last that she signed. `report` is an HTML page to write.
     """
     check_seed(seed)
-    run = open_run(folder)
+    readings, run = choose(readings, ("first", "latest"), "readings"), open_run(folder)
     check_outputs([report], [run.folder / INDEX, run.folder / REPORT])
     readers: dict[str, _Side] = {}
-    final, unsigned, signed, has_adjudication = _Side(_FINAL), [], [], False
-    lower_bounds = 0
+    final, found = _Side(_FINAL), _Found()
     for case, result in reviewed_cases(run, signed_only=False):
-        if not result.signed_readings:
-            unsigned.append(result.case)
+        if not (signed := result.readers_sign_offs):
+            found.unsigned.append(result.case)
             continue
+        rounds = [one for one in signed if one.round == 1 or readings == "latest"]
+        counted = list({one.result.reader: one for one in rounds}.values())
         alone = case.by_model([])
-        if alone.sources.get("bed_length_mm") == Source.PROPOSED and alone.proposed.size:
-            lower_bounds += alone.proposed.size.is_lower_bound
-        signed += [reading.is_blind for reading in result.signed_readings]
-        for reading in result.signed_readings:
-            side = readers.setdefault(reading.reader, _Side(reading.reader or _UNNAMED))
-            side.add(reading, alone)
+        found.add(result, counted, alone)
+        for one in counted:
+            name = one.result.reader
+            readers.setdefault(name, _Side(name or _UNNAMED)).add(one.result, alone)
         if result.sign_off:
             final.add(result, alone)
-            has_adjudication |= result.final_by == FinalBy.ADJUDICATION
     if not readers:
         raise InputError(
             f"{run.folder} has no signed-off case to compare with the model. Sign some off in "
@@ -140,36 +139,72 @@ def agree_folder(
         for one, other in combinations(sides, 2)
         if one.own.keys() & other.own.keys()
     ]
-    is_shared = bool(pairs)
-    if final.own and (len(sides) > 1 or has_adjudication):
+    notes = list(found.notes(readings, is_shared=bool(pairs)))
+    if final.own and (len(sides) > 1 or found.has_adjudication):
         sides.append(final)
     pairs += [(side.rater, Rater(_MODEL, side.model)) for side in sides]
     comparisons = [compare_raters(one, other, seed) for one, other in pairs]
-    notes = _folder_notes(signed.count(False), len(unsigned), is_shared)
-    if lower_bounds:
-        notes.append(
-            f"Cases in which the model's bed size is only a lower bound: {lower_bounds}. Its "
-            "index may be too low there."
-        )
     if report:
-        write_case_agreement(report, comparisons, notes)
-    return FolderAgreement(comparisons, unsigned, notes)
+        write_case_agreement(report, comparisons, f"The folder {run.folder.resolve().name}", notes)
+    return FolderAgreement(comparisons, found.unsigned, notes)
 
 
-def _folder_notes(unblinded: int, unsigned: int, is_shared: bool) -> list[str]:
-    notes = [
-        "Where the model detects no invasive tumour, that counts here as none. It takes the "
-        "findings that it did not propose from the reader, and those are not compared."
-    ]
-    if is_shared:
-        notes.append("A finding that a reader kept from the manifest is not compared.")
-    if unblinded:
-        notes.append(
-            f"Readings made with the model's result in view: {unblinded}. They agree with it, and "
-            "with each other, more than unaided readings would."
+@dataclass
+class _Found:
+    """What a reader of the figures must know of the cases behind them."""
+
+    unsigned: list[str] = field(default_factory=list)
+    revised: list[str] = field(default_factory=list)
+    other_classes: list[str] = field(default_factory=list)
+    unblinded: int = 0
+    after_others: int = 0
+    lower_bounds: int = 0
+    has_adjudication: bool = False
+
+    def add(self, result: CaseResult, counted: list[SignedReading], alone: CaseResult) -> None:
+        self.unblinded += sum(not one.result.is_blind for one in counted)
+        self.after_others += sum(one.saw_others is not False for one in counted)
+        self.has_adjudication |= result.final_by == FinalBy.ADJUDICATION
+        if any(one.round > 1 for one in result.readers_sign_offs):
+            self.revised.append(result.case)
+        if alone.sources.get("bed_length_mm") == Source.PROPOSED and alone.proposed.size:
+            self.lower_bounds += alone.proposed.size.is_lower_bound
+        here = model_rating(alone, result if result.sign_off else counted[0].result).rcb_class
+        if (tabled := result.model_outcome.burden) and here and here != tabled.rcb_class:
+            self.other_classes.append(f"{result.case} ({here} here, {tabled.rcb_class} there)")
+
+    def notes(self, readings: str, is_shared: bool) -> Iterator[str]:
+        if self.unblinded:
+            yield (
+                f"Readings made with the model's result in view: {self.unblinded}. They agree with "
+                "it, and with each other, more than unaided readings would."
+            )
+        else:
+            yield "Every reading counted was blind to the model's result."
+        if self.revised:
+            other = "latest" if readings == "first" else "first"
+            yield (
+                f"A reader signed {name_some(self.revised)} more than once. The {readings} reading "
+                f"counts here; --readings {other} counts that one."
+            )
+        if self.after_others:
+            yield f"Readings whose reader may have seen another's: {self.after_others}."
+        if self.unsigned:
+            yield f"Cases left out because they are not signed off: {len(self.unsigned)}."
+        if is_shared:
+            yield "A finding that a reader kept from the manifest is not compared."
+        yield (
+            "Where the model detects no invasive tumour, that counts here as none. It takes the "
+            "findings that it did not propose from the reader, and those are not compared."
         )
-    else:
-        notes.append("Every reading was blind to the model's result.")
-    if unsigned:
-        notes.append(f"Cases left out because they are not signed off: {unsigned}.")
-    return notes
+        if self.other_classes:
+            yield (
+                "Here the model keeps its own proposed findings. In cases.csv, "
+                "model_rcb_class takes those that the reader typed, and so differs for "
+                f"{name_some(self.other_classes)}."
+            )
+        if self.lower_bounds:
+            yield (
+                f"Cases in which the model's bed size is only a lower bound: {self.lower_bounds}. "
+                "Its index may be too low there."
+            )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 
-from senolab.cases.findings.case_result import UNSETTLED, CaseResult, State
+from senolab.cases.findings.case_result import CaseResult, State
 from senolab.cases.log.review_log import ReviewLog
 from senolab.cases.manifest.further_columns import carry_from_now_on
 from senolab.cases.results.folder import Run
@@ -118,19 +118,18 @@ def export_results(
     moved_to = Path(slides) if slides else None
     job = _Job(open_run(folder), as_path(out, "out"), format, signed_only, moved_to, with_patient)
     files = _FORMATS[format](job)
-    if outdated := [result.case for result in job.results if result.state == State.OUTDATED]:
+    proposed = [result for result in job.results if not result.is_unsettled]
+    if outdated := [result.case for result in proposed if result.state == State.OUTDATED]:
         notify(f"The results of {name_some(outdated)} have changed since review, and are proposed.")
-    if unsettled := [result.case for result in job.results if result.state in UNSETTLED]:
-        notify(
-            f"No final result yet for {name_some(unsettled)}. See `senolab review --adjudicate`."
-        )
+    if unsettled := [result.case for result in job.results if result.is_unsettled]:
+        notify(f"No final result yet for {name_some(unsettled)}. Each one's note says why.")
     signed = sum(result.sign_off is not None for result in job.results)
     return Export(format, files, len(job.results), signed, job.left_out, job.problems)
 
 
 def _xlsx(job: _Job) -> list[Path]:
     path = job.file("results.xlsx", ".xlsx")
-    write_workbook(path, [result for _, result in job.cases()])
+    write_workbook(path, [result for _, result in job.cases()], ReviewLog(job.run.folder).roster())
     return [path]
 
 
@@ -151,7 +150,7 @@ def _synoptic(job: _Job) -> list[Path]:
 
 def _methods(job: _Job) -> list[Path]:
     path = job.file("methods.txt", *_TEXT)
-    tally = Tally(threshold=ReviewLog(job.run.folder).roster().threshold)
+    tally = Tally(roster=ReviewLog(job.run.folder).roster())
     for case, result in job.cases():
         tally.add(case, result)
     accounts = model_accounts(job.run.folder, tally.models)

@@ -32,6 +32,8 @@ from senolab.maps.size import bed_size_note, extent_of
 from senolab.maps.slide_map import BedOrigin, Role
 from senolab.rcb.formula import FINDINGS
 
+_NO_BED_SLIDE = "The case has no slide of the tumour bed. Add one."
+
 
 def assess(
     case: Case,
@@ -162,6 +164,8 @@ def _unaided(
 ) -> CaseResult:
     """Only what people gave counts: nothing is proposed, and a blank stays blank."""
     result = _with_findings(result, case, entered.findings, Proposed())
+    if not failures and not _by_role(corrected)[0]:
+        failures = [_NO_BED_SLIDE]
     result = replace(result, is_unaided=True, problems=(*failures, *result.problems))
     if result.problems:
         return result
@@ -292,6 +296,6 @@ def _gaps(
                 "Remove one row."
             )
     if is_whole and not slides:
-        yield "The case has no slide of the tumour bed. Add one."
+        yield _NO_BED_SLIDE
     elif is_whole and not any(one.area_mm2 or one.origin == BedOrigin.PROPOSED for one in slides):
         yield "The case has no bed. Draw one."

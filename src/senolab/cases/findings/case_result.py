@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from senolab.cases.findings.proposed import Proposed
 from senolab.cases.log.changes import Change, CountNodes, SignedSlide, SignOff, marks_invasion
+from senolab.cases.log.readers import ADJUDICATION, UNNAMED
 from senolab.cases.outcome import Findings, Outcome, Source
 from senolab.cases.specimen.one_area import BedBasis, Doubt, bed_basis
 from senolab.cases.wording import FLAG_WORDS, LABELS, in_words, value_text
@@ -23,10 +24,6 @@ class State(StrEnum):
     TO_CONFIRM = "to confirm"
     UNREVIEWED = "unreviewed"
     SIGNED_OFF = "signed off"
-
-
-UNSETTLED = (State.TO_ADJUDICATE, State.AWAITING)
-"""The states of a case whose readings have given no final result."""
 
 
 class FinalBy(StrEnum):
@@ -58,6 +55,20 @@ class HistoryEntry:
 
 
 @dataclass(frozen=True)
+class SignedReading:
+    """One sign-off, kept for good. `lapse` says why it no longer stands, if it does not.
+
+    `saw_others` is whether another's reading had been open to her: None if the log cannot tell.
+    """
+
+    result: "CaseResult"
+    sign_off: Change
+    round: int = 1
+    lapse: str = ""
+    saw_others: bool | None = False
+
+
+@dataclass(frozen=True)
 class CaseResult:
     """`outcome` is after review, and `model_outcome` is the model's alone.
 
@@ -71,7 +82,8 @@ class CaseResult:
     A `verdict` is that of her last sign-off, which still holds though the case is open again.
 
     `reader` is whose numbers these are. With `is_unaided` they hold nothing of the model's, and
-    with `is_blind` she had not seen its result either. A final result has the `readings` behind it.
+    with `is_blind` she had not seen its result either. A final result has each reader's present
+    work as `readings`, and in a trial all `sign_offs`. One that `is_unsettled` has no numbers.
     """
 
     case: str
@@ -99,6 +111,9 @@ class CaseResult:
     is_unaided: bool = False
     is_blind: bool = False
     readings: tuple["CaseResult", ...] = field(default=(), repr=False)
+    sign_offs: tuple[SignedReading, ...] = field(default=(), repr=False)
+    is_model_hidden: bool = False
+    is_unsettled: bool = False
     final_by: FinalBy | None = None
     remark: str = ""
     verdict: SignOff | None = field(default=None, repr=False)
@@ -119,12 +134,20 @@ class CaseResult:
         return [reading for reading in self.readings if reading.sign_off]
 
     @property
-    def was_signed(self) -> bool:
-        return any(isinstance(change.action, SignOff) for change in self.changes)
+    def readers_sign_offs(self) -> list[SignedReading]:
+        """Without the adjudicator's. Outside a trial, only the one that stands is a reading."""
+        if self.sign_offs:
+            return [one for one in self.sign_offs if one.result.reader != ADJUDICATION]
+        return [SignedReading(one, one.sign_off) for one in self.readings if one.sign_off]
 
     @property
-    def is_model_hidden(self) -> bool:
-        return self.is_unaided and not self.sign_off
+    def estimator(self) -> str:
+        """Whose own estimate the case's cellularity is, if it is anyone's."""
+        if self.overall_percent is None or not self.outcome.bed:
+            return ""
+        if self.reader not in (UNNAMED, ADJUDICATION):
+            return self.reader
+        return self.sign_off.author if self.sign_off else "the reviewer"
 
     @property
     def adjudication_reason(self) -> str:
@@ -146,7 +169,7 @@ class CaseResult:
     @property
     def is_withheld(self) -> bool:
         """The case has no result, so what the model saw on its slides must not pass for one."""
-        return self.state in UNSETTLED or bool(self.not_evaluable)
+        return self.is_unsettled or bool(self.not_evaluable)
 
     def clears(self, role: Role) -> bool:
         """Whether the sign-off rules out invasive tumour on the slides in this role."""
@@ -189,7 +212,7 @@ class CaseResult:
     @property
     def notes(self) -> list[str]:
         notes = [*self.problems, self.remark] if self.remark else list(self.problems)
-        if self.state == State.OUTDATED:
+        if self.state == State.OUTDATED and not self.is_unsettled:
             notes.append("The results have changed since the review. Check it, and sign off again.")
             notes += self.since_sign_off
         for name, listed in self.disputed.items():

@@ -337,6 +337,7 @@ class SignOff(_Action, frozen=True, kw_only=True, tag="sign-off"):
     """`result` is the outcome in words. Format 1 kept nothing else, and so has no `signed`.
 
     An adjudication has a `reason`, and may have `chosen` a reading, by the id of its sign-off.
+    `round` counts this reader's sign-offs of the case, and is absent in formats 1 and 2.
     """
 
     no_tumour: bool = False
@@ -346,6 +347,7 @@ class SignOff(_Action, frozen=True, kw_only=True, tag="sign-off"):
     not_evaluable: _Text = ""
     blind: bool = False
     chosen: int | None = None
+    round: int | None = None
     reason: _Text = ""
 
     @property

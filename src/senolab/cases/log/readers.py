@@ -1,5 +1,6 @@
-"""Who reads a folder's cases, and how far two readings may differ."""
+"""A reader of a folder's cases, and her name."""
 
+import math
 import unicodedata
 from dataclasses import dataclass
 
@@ -22,32 +23,27 @@ class Reader:
 PLAIN_READER = Reader()
 
 
-@dataclass(frozen=True)
-class Roster:
-    """`at_work` names the readers who have made a change, in the order in which they began.
-
-    Readings whose indices differ by more than `threshold` need adjudication.
-    """
-
-    enrolled: tuple[Reader, ...] = ()
-    at_work: tuple[str, ...] = ()
-    threshold: float = USUAL_THRESHOLD
-
-    def reader(self, name: str) -> Reader:
-        """The reader of this name, however it is spelled."""
-        key = name_key(name)
-        return next((one for one in self.enrolled if name_key(one.name) == key), Reader(name))
-
-    @property
-    def readers(self) -> list[str]:
-        return [name for name in self.at_work if name != ADJUDICATION]
-
-
 def tidy_name(typed: str) -> str:
     name = " ".join(unicodedata.normalize("NFC", typed).split())
     if not 0 < len(name) <= MAX_NAME or not name.isprintable():
         raise InputError(f"Enter your name, of up to {MAX_NAME} letters: each change records it.")
     return name
+
+
+def reader_name(typed: str, option: str) -> str:
+    try:
+        name = tidy_name(typed)
+    except InputError:
+        advice = f"Give a name of 1 to {MAX_NAME} letters."
+        raise InputError(f"{option} is {typed!r}. {advice}") from None
+    if name_key(name) == ADJUDICATION:
+        raise InputError(f"{name} is no reader's name. To adjudicate, use --adjudicate.")
+    return name
+
+
+def check_threshold(threshold: float) -> None:
+    if not (math.isfinite(threshold) and threshold >= 0):
+        raise InputError(f"--threshold is {threshold:g}. Give a difference in RCB index, as 0.5.")
 
 
 def name_key(name: str) -> str:

@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
 from senolab.cases.log.changes import Action, Change
-from senolab.cases.log.readers import UNNAMED, USUAL_THRESHOLD, Reader, Roster, name_key
+from senolab.cases.log.readers import ADJUDICATION, UNNAMED, USUAL_THRESHOLD, Reader, name_key
+from senolab.cases.log.trial import Act, LoggedAct, OpenAdjudication, Roster
 from senolab.cases.log.typed_text import with_clean_text
 from senolab.cases.results.formats import check_format
 from senolab.errors import InputError
@@ -87,7 +88,13 @@ class ReviewLog:
         rows = self._select("SELECT * FROM changes WHERE case_name = ? ORDER BY id", case)
         return [
             Change(
-                row["id"], case, self._action(row), row["author"], row["time"], row["basis"], reader
+                row["id"],
+                case,
+                self._detail(row, Action),
+                row["author"],
+                row["time"],
+                row["basis"],
+                reader,
             )
             for row in rows
             if dict(row).get("reader", UNNAMED) == reader  # format 1 had no such column
@@ -96,7 +103,8 @@ class ReviewLog:
     def stamps(self) -> dict[str, Stamp]:
         rows = self._select(
             "SELECT case_name, COUNT(*), (SELECT COUNT(*) FROM scored_fields "
-            "WHERE scored_fields.case_name = changes.case_name) FROM changes GROUP BY case_name"
+            "WHERE scored_fields.case_name = changes.case_name) FROM changes "
+            "WHERE case_name != '' GROUP BY case_name"
         )
         return {name: Stamp(changes, batches) for name, changes, batches in rows}
 
@@ -109,18 +117,51 @@ class ReviewLog:
 
     def roster(self) -> Roster:
         # In this order, since a reader is enrolled before her first change.
-        query = "SELECT reader FROM changes GROUP BY reader ORDER BY MIN(id)"
+        query = "SELECT reader FROM changes WHERE case_name != '' GROUP BY reader ORDER BY MIN(id)"
         at_work = [name for (name,) in self._select(query, since_format=2)]
-        if not at_work and self.next_id() > 1:
+        if not at_work and self.stamps():
             at_work = [UNNAMED]
-        enrolled = self._select("SELECT name, blind FROM readers ORDER BY rowid", since_format=2)
+        enrolled = self._select(
+            "SELECT name, blind, time FROM readers ORDER BY rowid", since_format=2
+        )
         query = "SELECT rcb_index FROM thresholds ORDER BY id DESC LIMIT 1"
         thresholds = [threshold for (threshold,) in self._select(query, since_format=2)]
+        acts = [
+            LoggedAct(row["id"], self._detail(row, Act), row["author"], row["time"])
+            for row in self._select("SELECT * FROM changes WHERE case_name = '' ORDER BY id")
+        ]
+        sittings = [one for one in acts if isinstance(one.act, OpenAdjudication)]
+        for name, blind, time in enrolled:
+            if name == ADJUDICATION:
+                sittings += self._unlogged_sittings(sittings, OpenAdjudication(not blind), time)
         return Roster(
-            tuple(Reader(name, bool(blind)) for name, blind in enrolled),
+            tuple(Reader(name, bool(blind)) for name, blind, _ in enrolled),
             tuple(at_work),
             thresholds[0] if thresholds else USUAL_THRESHOLD,
+            tuple(acts),
+            tuple(sittings),
         )
+
+    def _unlogged_sittings(self, logged: list[LoggedAct], act: Act, since: str) -> list[LoggedAct]:
+        """Of names typed into the page, and of format 2, which kept only when the first began."""
+        query = "SELECT MIN(id), author, time FROM changes WHERE reader = ? GROUP BY author"
+        found = [LoggedAct(at, act, *about) for at, *about in self._select(query, ADJUDICATION)]
+        if not any(one.time <= since for one in logged):
+            query = "SELECT COALESCE(MAX(id), 0) FROM changes WHERE time < ?"
+            found += [LoggedAct(at, act, "", since) for (at,) in self._select(query, since)]
+        return found
+
+    def add_act(self, act: Act, author: str = "") -> None:
+        """It belongs to no case, so its case's name is blank."""
+        detail = msgspec.to_builtins(act)
+        row = detail.pop("kind"), json.dumps(detail), author, time_now()
+        self._insert("INSERT INTO changes VALUES (NULL, '', ?, ?, ?, ?, '', '')", *row)
+
+    def signed_by(self, reader: str) -> dict[str, int]:
+        """The cases in which her last change is a sign-off, with its id."""
+        query = "SELECT case_name, MAX(id), kind FROM changes WHERE reader = ? GROUP BY case_name"
+        rows = self._select(query, reader, since_format=2)
+        return {case: last for case, last, kind in rows if kind == "sign-off"}
 
     def readers_of(self, case: str) -> set[str]:
         query = "SELECT DISTINCT reader FROM changes WHERE case_name = ?"
@@ -178,10 +219,10 @@ class ReviewLog:
         row = case, digest, frozen.tobytes(), stored.getvalue() or None
         self._insert("INSERT INTO scored_fields VALUES (?, ?, ?, ?)", *row)
 
-    def _action(self, row: sqlite3.Row) -> Action:
+    def _detail(self, row: sqlite3.Row, kinds: object) -> Any:
         try:
             detail = with_clean_text(json.loads(row["detail"]) | {"kind": row["kind"]})
-            return msgspec.convert(detail, Action)
+            return msgspec.convert(detail, kinds)
         except (msgspec.ValidationError, ValueError, TypeError) as error:
             raise self._unusable(f"change {row['id']} is damaged. {_RESTORE}") from error
 

@@ -23,6 +23,7 @@ _MEASURES = {
     "area_mm2": (codes.SCT.Area, _MM2),
     "diameter_mm": (codes.SCT.Diameter, _MM),
     "cellularity_percent": (own_code("CELLULARITY", "Cancer cellularity"), _PERCENT),
+    "map_cellularity_percent": (own_code("MAP_CELLULARITY", "Cellularity by the map"), _PERCENT),
     "bed_length_mm": (own_code("BED_LENGTH", "Tumour bed length"), _MM),
     "bed_width_mm": (own_code("BED_WIDTH", "Tumour bed width"), _MM),
     "in_situ_percent": (own_code("IN_SITU_SHARE", "In situ share of the carcinoma"), _PERCENT),

@@ -45,7 +45,7 @@ export async function openCase(id, place) {
 
 outbox.events.addEventListener("case", ({ detail: { caseId, shown } }) => {
   if (caseId !== visit.id) return;
-  // Signing opens the model's maps to a blind reader, and reopening closes them.
+  // Finishing opens the model's maps to a blind reader, and reopening closes them.
   const isFirst = visit.shown?.is_model_hidden !== shown.is_model_hidden;
   visit.shown = shown;
   showSeat(shown.seat);
@@ -183,6 +183,7 @@ export function backToDrawing(action) {
 function compare() {
   selection.clear();
   sideBySide.show(!sideBySide.isOn);
+  if (sideBySide.isOn) viewer.fit();
 }
 
 function acceptBed() {

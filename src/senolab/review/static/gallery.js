@@ -119,6 +119,7 @@ export class Gallery {
 
   step(direction) {
     const { foci, current } = this;
+    if (visit.shown.is_model_hidden) return say("The model's foci are hidden while you read blind.", true);
     if (!foci?.length) return say(foci ? "This case has no foci." : "The foci are still being found.", true);
     const open = foci.find((focus) => !this.callOn(focus)) ?? foci[0];
     this.choose(current ? foci.at((foci.indexOf(current) + direction) % foci.length) : open);

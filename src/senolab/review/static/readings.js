@@ -33,7 +33,7 @@ export class SideBySide {
     this.viewer = viewer;
   }
 
-  // For the slide in view. A blind reader who has signed has the model's map beside her own.
+  // For the slide in view. A blind reader who has finished has the model's map beside her own.
   show(isOn = this.isOn) {
     const { readings, seat, slides } = visit.shown;
     this.isOn = isOn && readings.length > 0;
@@ -47,7 +47,7 @@ export class SideBySide {
       this.#panes.push(pane("The model", slides.find(({ place }) => place === visit.place).amount, null));
     }
     byId("panes").replaceChildren(...this.#panes.map(({ figure }) => figure));
-    this.viewer.divide(this.#panes.length);
+    this.viewer.divide(this.#panes.length, this.#panes.flatMap(({ marks }) => marks ?? []).flatMap(({ rings }) => rings));
   }
 
   paint(view) {
@@ -74,7 +74,7 @@ function pane(title, amount, marks) {
 }
 
 function marksOf({ role, bed, regions, calls }) {
-  const mark = (rings, colour, text) => ({ path: pathOf(rings), box: boxOf(rings), colour, text });
+  const mark = (rings, colour, text) => ({ rings, path: pathOf(rings), box: boxOf(rings), colour, text });
   return [
     ...(role === "bed" ? [mark(bed, BED, "")] : []),
     ...calls.map(({ rings, call }) => mark(rings, CORRECTED, CALLS[call])),

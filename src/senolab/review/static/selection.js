@@ -146,6 +146,7 @@ export class Selection {
   step(name, direction) {
     const { heat } = this.viewer;
     if (!heat) return;
+    if (visit.shown.is_model_hidden) return say("The model's fields are hidden while you read blind.", true);
     const count = heat.slide.tours[name].length;
     if (!count) return say(`This slide has no ${TOURS[name].toLowerCase()} fields to show.`, true);
     const tours = this.#tours;

@@ -12,6 +12,7 @@ const form = byId("sign-form");
 export function signOrReopen() {
   if (visit.shown.sign_off) {
     byId("reopen-reason").value = "";
+    byId("reopen-warning").hidden = !visit.shown.is_trial;
     return byId("reopen-dialog").showModal();
   }
   showChoices();
@@ -87,8 +88,8 @@ export function showSigning() {
   byId("sign-inputs").replaceChildren(...rows);
   byId("sign-result").textContent = result;
   byId("reason-row").hidden = byId("reason").disabled = !isOwn || verdict() !== "not_evaluable";
-  const unblinding = visit.shown.is_blind && "Signing shows you the model's result. If you then reopen the case, it no longer counts as blind.";
-  showNotes("sign-notes", [...notes, caveat, unblinding]);
+  const forGood = visit.shown.is_trial && "This reading is kept for good, even if you reopen the case.";
+  showNotes("sign-notes", [...notes, caveat, forGood]);
   const obstacle = unsavedText() || refusal;
   Object.assign(byId("sign-obstacle"), { textContent: obstacle, hidden: !obstacle });
   const wasDisabled = byId("sign-confirm").disabled;

@@ -1,7 +1,7 @@
 // The deep-zoom view, with the heat map and a scale bar over it.
 
 import { byId, say } from "./dom.js";
-import { erase, stroke } from "./heat.js";
+import { boxOf, erase, stroke } from "./heat.js";
 import { Layers } from "./layers.js";
 
 export const SELECTED = "#00e676";
@@ -17,6 +17,7 @@ export class Viewer {
   onPaint = () => {};
   onPainted = () => {};
   panes = 0; // how many copies of the view's middle lie over it
+  #drawnInPanes = [];
   #marked = null;
   #hiddenOpacity = byId("opacity").value;
   #frame = 0;
@@ -102,7 +103,8 @@ export class Viewer {
   }
 
   // Under panes the pointer is not over the point that it seems to be, so zooming keeps the centre.
-  divide(panes) {
+  divide(panes, rings) {
+    this.#drawnInPanes = rings;
     this.panes = panes;
     this.zoomer.gestureSettingsMouse.zoomToRefPoint = !panes;
     this.zoomer.navigator.element.style.visibility = panes ? "hidden" : "";
@@ -110,7 +112,9 @@ export class Viewer {
   }
 
   fit(atOnce = false) {
-    if (this.heat) this.show(this.heat.bedBox, 1.2, atOnce);
+    if (!this.heat) return;
+    const [left, top, width, height] = this.heat.bedBox;
+    this.show(boxOf([[left, top, left + width, top + height], ...this.#drawnInPanes]), 1.2, atOnce);
   }
 
   zoomTo(power) {
