@@ -7,13 +7,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 import shapely
+from PIL import Image
 
-from senolab.cases.results.folder import Case, Run, SlideEntry
-from senolab.cases.results.stored_map import write_slide_map
+from senolab.cases.results.folder import Case, Run, SlideEntry, read_run
+from senolab.cases.results.stored_map import read_slide_map, write_slide_map
+from senolab.maps.placement import Site
 from senolab.maps.slide_map import Role
 from senolab.models.scores import Layer
+from senolab.phantoms.pyramid import GLASS as GLASS_GREY
+from senolab.phantoms.pyramid import write_pyramid
 from senolab.phantoms.slides import write_phantom_slide
 from senolab.slides.readers.identity import slide_fingerprint
+from senolab.slides.slide import Slide
 from senolab.tables.writer import write_table
 from senolab.workflows import run_cohort
 
@@ -98,3 +103,63 @@ def unoutlined(tmp_path_factory):
 @pytest.fixture
 def proposals(unoutlined, tmp_path):
     return shutil.copytree(unoutlined, tmp_path / "proposals")
+
+
+@pytest.fixture
+def blocks(unoutlined, tmp_path):
+    """Three unplaced blocks, 3.072 mm wide, of which the middle one is scar. With them come a
+    node, a stain of block C, and a photograph.
+    """
+    shutil.copytree(unoutlined, tmp_path / "blocks")
+    run = read_run(tmp_path / "blocks")
+    (breast, node), (scar,) = (case.slides for case in run.cases)
+    again = shutil.copy(breast.path, tmp_path / "again.tif")
+    again.write_bytes(again.read_bytes() + bytes(1))
+    scored = read_slide_map(run.folder / breast.folder, "").scored
+    facts = replace(scored.slide, name=again.name, fingerprint=slide_fingerprint(again))
+    write_slide_map(run.folder / "slides/again", replace(scored, slide=facts).in_proposed_bed, "")
+    Image.new("RGB", (600, 200), "wheat").save(tmp_path / "slice.png")
+    slides = [
+        replace(breast, block="A", site=Site(photo=str(tmp_path / "slice.png"))),
+        replace(scar, block="B"),
+        SlideEntry("slides/again", str(again), block="C"),
+        node,
+    ]
+    case = Case("blocks", slides, other_slides=[scar.path], other_blocks={scar.path: "c"})
+    Run(run.folder, [case]).save()
+    return run.folder
+
+
+@pytest.fixture(scope="session")
+def real_blocks(data, tmp_path_factory):
+    """3.1 × 2.1 mm of a real lobular carcinoma: `whole`, and `cut` into three blocks that are
+    turned, flipped, and placed again by the manifest.
+    """
+    folder, side = tmp_path_factory.mktemp("real-blocks"), 512
+    with Slide(data / "slides/breast-lobular.tif") as slide:
+        rgb, mpp = slide.read((2200, 200, 2200 + 6144, 200 + 4096), 6144, 4096), slide.mpp
+
+    def write(name, pixels):
+        pixels = np.pad(pixels, ((side, side), (side, side), (0, 0)), constant_values=GLASS_GREY)
+        rows, columns = -(-np.array(pixels.shape[:2]) // side)
+        rest = ((0, rows * side - pixels.shape[0]), (0, columns * side - pixels.shape[1]), (0, 0))
+        pixels = np.pad(pixels, rest, constant_values=GLASS_GREY)
+
+        def field_at(column, row):
+            return pixels[row * side :, column * side :][:side, :side].copy()
+
+        write_pyramid(folder / name, field_at, int(columns), int(rows), mpp=mpp)
+
+    write("whole.tif", rgb)
+    write("a.tif", np.rot90(rgb[:, :2400]))
+    write("b.tif", rgb[:, 2400:3900][:, ::-1])
+    write("c.tif", np.rot90(rgb[:, 3900:], 2))
+    corners_px = {"a": (2400 + side, -side), "b": (3900 + side, -side), "c": (6144 + side, 4608)}
+    turns = {"a": (90, "no"), "b": (0, "yes"), "c": (180, "no")}
+    rows = [["whole", "whole.tif", 0, *[None] * 4]] + [
+        ["cut", f"{name}.tif", 0, *(px * mpp / 1000 for px in corner), *turns[name]]
+        for name, corner in corners_px.items()
+    ]
+    headers = ["case", "slide", "positive_nodes", "x_mm", "y_mm", "rotation_deg", "flipped"]
+    write_table(folder / "manifest.csv", headers, rows)
+    return run_cohort(folder / "manifest.csv", folder / "out")

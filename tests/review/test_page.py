@@ -21,6 +21,7 @@ from starlette.responses import Response
 from senolab.cases.log.review_log import ReviewLog
 from senolab.cases.results.folder import read_run, safe_name
 from senolab.cases.reviewed_case import ReviewedCase
+from senolab.maps.placement import Site
 from senolab.models.method import Runtime
 from senolab.review.routes import build_app
 from senolab.review.seat import take_seat
@@ -218,6 +219,127 @@ def set_manifest(folder, case, **findings):
     run = read_run(folder)
     run.by_id[safe_name(case)].findings.update(findings)
     run.save()
+
+
+def open_map(page):
+    page.keyboard.press("p")
+    expect(page.locator("#map-pieces .piece").first).to_be_visible()
+
+
+def on_map(page, x_mm, y_mm):
+    scale, left, top = page.eval_on_selector(
+        "#map-slice", "svg => (({ a, e, f }) => [a, e, f])(svg.getScreenCTM())"
+    )
+    return left + scale * x_mm, top + scale * y_mm
+
+
+def drag_on_map(page, *points_mm):
+    page.mouse.move(*on_map(page, *points_mm[0]))
+    page.mouse.down()
+    for point in points_mm[1:]:
+        page.mouse.move(*on_map(page, *point), steps=3)
+    page.mouse.up()
+
+
+def corner_of_chosen(page):
+    matrix = page.get_attribute("#map-pieces .chosen", "transform")
+    return np.array(matrix.strip("matrix()").split()[4:], float)
+
+
+def rcb_numbers(result):
+    sides_mm = [result.findings[name] for name in ("bed_length_mm", "bed_width_mm")]
+    return [*sides_mm, result.outcome.bed.cellularity_percent, result.outcome.burden.rcb_index]
+
+
+def test_blocks_are_placed_measured_and_signed_on_the_map(blocks, host, open_case):
+    page = open_case(host(blocks)[1], "blocks")
+    expect(page.locator("#notes")).to_contain_text("Place breast.tif, again.tif")
+    open_map(page)
+    page.keyboard.press("y")
+    expect(page.locator("#map-text")).to_contain_text("100% sampled")
+    assert float(page.input_value("[name=bed_length_mm]")) == pytest.approx(7.936, abs=0.05)
+
+    drag_on_map(page, (7.5, 1.5), (8.5, 1.5))
+    expect(page.locator("#map-text")).to_contain_text("Bed: 8.9")
+    drag_on_map(page, (8.5, 1.5), (7.55, 1.53))
+    assert corner_of_chosen(page) == pytest.approx([6.144, 0], abs=1e-3)  # it has snapped
+    page.keyboard.press("f")
+    expect(page.locator("#map-text")).to_contain_text("Bed: 8.1")
+    page.keyboard.press("Shift+ArrowRight")
+    expect(page.locator("#map-text")).to_contain_text("Bed: 9.1")
+    page.keyboard.press("Control+z")
+    page.keyboard.press("Control+z")
+    expect(page.locator("#map-text")).to_contain_text("Bed: 7.9")
+
+    page.click("[data-map-tool=ruler]")
+    drag_on_map(page, (0, 2.5), (5, 2.5))
+    page.fill("#map-known", "0.6 cm")
+    page.keyboard.press("Enter")
+    expect(page.locator("#map-photo")).to_have_attribute("width", re.compile(r"^(11\.9|12)"))
+    page.click("[data-map-tool=part]")
+    drag_on_map(page, (6, -0.3), (9.4, -0.3), (9.4, 2.3), (6, 2.3))
+    expect(page.locator("#notes")).to_contain_text("largest of 2 beds")
+    page.click("#undo")
+    expect(page.locator("#map-text")).to_contain_text("Bed: 7.9")
+
+    page.mouse.click(*on_map(page, 6.144 + 1, 0.75))
+    expect(page.locator("#strip [aria-current=true]")).to_contain_text("again.tif")
+    expect(page.locator("#scale-text")).to_contain_text("×")
+    at_rest(page)
+    view = page.locator("#view").bounding_box()
+    page.mouse.move(view["x"] + view["width"] / 2, view["y"] + view["height"] / 2)
+    at = re.match(r"x (\d+), y (\d+)", page.inner_text("#readout")).groups()
+    assert list(map(int, at)) == pytest.approx([1000, 750], abs=30)
+
+    page.keyboard.press("[")
+    with page.expect_response(re.compile("stains/0/tiles")) as tile:
+        page.get_by_role("button", name="Open it beside").click()
+    assert tile.value.ok
+    expect(page.locator("#strip [aria-current=true]")).to_contain_text("again.tif")
+    page.get_by_label("Nodes on node.tif").fill("1/3")
+    page.keyboard.press("Enter")
+    page.select_option("[data-field=ypt]", "ypT1b")
+    expect(page.locator("[name=nodes_examined]")).to_have_value("3")
+    page.click("#sign")
+    expect(page.locator("#sign-inputs")).to_contain_text("ypT1b")
+    page.click("#sign-confirm")
+    expect(page.locator("#state")).to_have_text("signed off")
+    page.goto(page.get_attribute("#report", "href"))
+    expect(page.locator("svg .measure")).to_have_count(2)
+
+
+def test_real_blocks_give_the_whole_section(real_blocks, tmp_path, host, open_case):
+    whole, cut = real_blocks.cases
+    assert rcb_numbers(cut) == pytest.approx(rcb_numbers(whole), rel=0.05)
+
+    run = read_run(shutil.copytree(real_blocks.folder, tmp_path / "out"))
+    places = {entry.name: entry.site.placement for entry in run.cases[1].slides}
+    for entry in run.cases[1].slides:
+        entry.site = Site()
+    run.save()
+    page = open_case(host(run.folder)[1], "cut")
+    open_map(page)
+    page.keyboard.press("-")
+    for _ in range(page.locator("#map-pieces .piece").count()):
+        page.keyboard.press("]")
+        place = places[page.inner_text("#map-chosen option:checked")]
+        page.keyboard.type(("f" if place.flipped else "") + int(place.rotation_deg // 90) * "t")
+        shift_mm = (place.x_mm, place.y_mm) - corner_of_chosen(page)
+        label = page.evaluate(  # in one step, since a reply may draw the map again
+            "document.querySelector('#map-labels .chosen text').getBoundingClientRect().toJSON()"
+        )
+        start = np.array([label["x"] + label["width"] / 2, label["y"] + label["height"] / 2])
+        page.keyboard.down("Alt")
+        page.mouse.move(*start)
+        page.mouse.down()
+        page.mouse.move(*start + 50)
+        page.mouse.move(*start + on_map(page, *shift_mm) - on_map(page, 0, 0))
+        page.mouse.up()
+        page.keyboard.up("Alt")
+    expect(page.locator("#unsaved li")).to_have_count(0)
+    by_hand = ReviewedCase(run, run.cases[1]).result()
+    assert by_hand.bed_basis == "placed"
+    assert rcb_numbers(by_hand) == pytest.approx(rcb_numbers(whole), rel=0.05)
 
 
 def test_zoom_correct_undo_and_sign_off_survive_a_kill(serve, open_case, results):

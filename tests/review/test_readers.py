@@ -5,6 +5,7 @@ import io
 import json
 import re
 import shutil
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -76,14 +77,11 @@ class Page(TestClient):
         """The answer of every route, so that a new one is covered too, and of every file."""
         (mount,) = (route for route in self.app.routes if isinstance(route, Mount))
         files = [path.relative_to(self.folder).as_posix() for path in self.folder.rglob("*")]
-        numbers = dict.fromkeys(("slide_number", "level", "column", "row"), 0) | {
-            "x": 600,
-            "y": 600,
-        }
+        numbers = defaultdict(int, x=600, y=600, case_id=safe_name("proposed"))
         answers = {}
         for route in mount.routes:
             for name in files if route.path.startswith("/results") else [""]:
-                path = route.path_format.format(case_id=safe_name("proposed"), name=name, **numbers)
+                path = route.path_format.format_map(numbers | {"name": name})
                 method = "GET" if "GET" in route.methods else "POST"
                 reply = self.request(method, f"/t{path}?show=invasive")
                 content = reply.content.replace(bytes(self.folder), b"")

@@ -9,6 +9,7 @@ from senolab import __version__
 from senolab.cases.corrections.blind_slide import UnaidedSlide
 from senolab.cases.corrections.corrected_slide import CorrectedSlide
 from senolab.cases.findings.case_result import CaseResult, by_urgency
+from senolab.cases.form import FORM, form_rows
 from senolab.cases.outcome import Outcome, Source
 from senolab.cases.results.folder import INDEX, Run
 from senolab.cases.reviewed_case import ReviewedCase
@@ -20,6 +21,7 @@ from senolab.rcb.formula import HIGHEST
 from senolab.report.heat_map import heat_drawing, palette
 from senolab.report.model_text import model_text
 from senolab.report.page import render_page
+from senolab.report.specimen_map import draw_slices
 from senolab.store.files import write_text
 from senolab.store.overwriting import updating_results
 
@@ -69,8 +71,16 @@ def input_rows(result: CaseResult, outcome: Outcome) -> list[tuple[str, str, str
             text += f" of {result.nodes_examined} examined"
         if name.startswith("bed") and source == Source.PROPOSED and size and size.is_lower_bound:
             origin += "; a lower bound"
+        elif name.startswith("bed") and source == Source.PROPOSED and result.is_placed:
+            origin = "measured on the specimen map"
         rows.append((LABELS[name].capitalize(), text, origin))
     return rows
+
+
+def answer_rows(result: CaseResult) -> list[tuple[str, str, str]]:
+    """What she has answered of the rest of the form, laid out as the inputs are."""
+    answered = (name for name in FORM if name in result.form)
+    return [(FORM[name].label, result.form[name], _SOURCES[Source.TYPED]) for name in answered]
 
 
 def _cellularity_source(result: CaseResult, outcome: Outcome) -> str:
@@ -143,10 +153,14 @@ def case_report(case: ReviewedCase, result: CaseResult) -> str:
     others = [s.original.slide.name for s in corrected.values() if not s.role.is_counted]
     models = {model_text(one.model) for one in case.stored.maps.values()}
     is_shared = any(reading.reader for reading in result.readings)
+    has_map = result.is_placed and not (result.is_withheld or result.outcome.confirmed_clear)
     return render_page(
         "case.html",
         result=result,
         inputs=input_rows(result, result.outcome),
+        answers=answer_rows(result),
+        form_rows=form_rows,
+        slices=draw_slices(case.specimen()) if has_map else [],
         meaning=class_meaning(result.outcome),
         readings=[
             (signer_text(reading), reading, input_rows(reading, reading.outcome))

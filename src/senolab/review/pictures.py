@@ -1,16 +1,18 @@
 """Small pictures for the page: a slide's thumbnail, a focus, and the layers of classes."""
 
 import io
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from senolab.errors import InputError
+from senolab.images.pictures import read_image
 from senolab.maps.cells import ClassGrid
 from senolab.models.scores import CLASS_COLOURS, Layer, apart
 from senolab.slides.slide import Slide
 
-_THUMBNAIL_PX = 240
+_THUMBNAIL_PX, _PHOTO_PX = 240, 2400
 _FOCUS_UM, _FOCUS_PX = 300, 256
 _FULL_AT_SHARE = 0.5
 """A cell is painted in full from this share of epithelium, since few are ever fuller."""
@@ -21,6 +23,15 @@ def thumbnail(slide: Slide) -> bytes:
     if not slide.overview_is_quick(slide.box, _THUMBNAIL_PX):
         return _encoded(np.full((1, 1, 3), 255, np.uint8), "JPEG")
     return _encoded(slide.overview(slide.box, _THUMBNAIL_PX), "JPEG")
+
+
+def photo(path: Path) -> bytes:
+    try:
+        picture = Image.fromarray(read_image(path))
+    except InputError as error:  # a folder may hold a patient's name
+        raise InputError(str(error).replace(str(path), path.name)) from error
+    picture.thumbnail((_PHOTO_PX, _PHOTO_PX))
+    return _encoded(np.asarray(picture), "JPEG")
 
 
 def focus(slide: Slide, x: int, y: int) -> bytes:

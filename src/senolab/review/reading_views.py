@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from senolab.cases.corrections.corrected_slide import CorrectedSlide
 from senolab.cases.findings.case_result import CaseResult
+from senolab.cases.form import form_rows
 from senolab.cases.log.changes import ROLE_WORDS
 from senolab.cases.reviewed_case import ReviewedCase
 from senolab.report.case_report import amount_text, class_meaning, input_rows, signer_text
@@ -24,6 +25,8 @@ def reading(case: ReviewedCase) -> Json:
         "not_evaluable": result.not_evaluable,
         "inputs": input_rows(replace(result, nodes_examined=None), result.outcome),
         "nodes_examined": result.nodes_examined,  # apart, since it is no input of the RCB
+        "has_form": bool(result.form),
+        "form": form_rows(result.form),
         "comment": result.comment,
         "slides": {
             slide_number: marks(slide) | {"role": slide.role, "amount": _amount(slide)}

@@ -89,6 +89,19 @@ def build_app(service: ReviewService, token: str) -> Starlette:
     def focus_picture(request: Request) -> Response:
         return Response(service.focus_picture(**request.path_params), media_type="image/jpeg")
 
+    def specimen_map(request: Request) -> Response:
+        return JSONResponse(service.specimen_map(**request.path_params))
+
+    def photo(request: Request) -> Response:
+        return Response(service.photo(**request.path_params), media_type="image/jpeg")
+
+    def stain(request: Request) -> Response:
+        return JSONResponse(service.stain(**request.path_params))
+
+    def stain_tile(request: Request) -> Response:
+        return Response(service.stain_tile(**request.path_params), media_type="image/jpeg")
+
+    stains = "/api/cases/{case_id}/stains/{number:int}"
     slide = "/api/cases/{case_id}/slides/{slide_number:int}"
     routes = [
         Route("/static/{name}", static),
@@ -99,6 +112,10 @@ def build_app(service: ReviewService, token: str) -> Starlette:
         Route("/api/cases/{case_id}", case),
         Route("/api/cases/{case_id}/changes", change, methods=["POST"]),
         Route("/api/cases/{case_id}/score", score, methods=["POST"]),
+        Route("/api/cases/{case_id}/map", specimen_map),
+        Route(stains, stain),
+        Route(stains + "/tiles/{level:int}/{column:int}_{row:int}.jpg", stain_tile),
+        Route(slide + "/photo.jpg", photo),
         Route(slide + "/fields", fields),
         Route(slide + "/foci", foci),
         Route(slide + "/foci/{x:int}_{y:int}.jpg", focus_picture),

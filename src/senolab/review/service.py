@@ -18,7 +18,7 @@ from senolab.errors import InputError, name_some
 from senolab.export.cases_table import case_rows, check_sign_offs, write_rows
 from senolab.models.method import Runtime
 from senolab.report.case_report import case_report, index_page
-from senolab.review import pictures, reading_views, slide_views, views
+from senolab.review import map_views, pictures, reading_views, slide_views, views
 from senolab.review.seat import PLAIN_SEAT, Seat, check_adjudicator, log_if_finished, log_sitting
 from senolab.review.slide_views import Json
 from senolab.review.zoom import ZoomedSlide
@@ -161,6 +161,40 @@ class ReviewService:
 
     def tile(self, case_id: str, slide_number: int, level: int, column: int, row: int) -> bytes:
         return self._zoom(case_id, slide_number).tile(level, column, row)
+
+    def specimen_map(self, case_id: str) -> Json:
+        with self._turn:
+            case = self._own(case_id)
+            if case.reader.is_blind:
+                raise InputError("A blind reading has no map.")
+            return map_views.specimen_map(case)
+
+    def photo(self, case_id: str, slide_number: int) -> bytes:
+        """That of the slice, which the manifest gives in this slide's row."""
+        with self._turn:
+            entries = self._own(case_id).case.slides
+        if slide_number >= len(entries) or not (photo := entries[slide_number].site.photo):
+            raise InputError("This slide has no photograph. Reload the page.")
+        return pictures.photo(map_views.find_file(photo, self._elsewhere))
+
+    def stain(self, case_id: str, number: int) -> Json:
+        """How to show a slide that was not scored."""
+        zoomed = self._zoom_stain(self._stain_path(case_id, number))
+        return zoomed.layout() | {"size_px": zoomed.slide.size_px}
+
+    def stain_tile(self, case_id: str, number: int, level: int, column: int, row: int) -> bytes:
+        return self._zoom_stain(self._stain_path(case_id, number)).tile(level, column, row)
+
+    def _stain_path(self, case_id: str, number: int) -> str:
+        with self._turn:
+            paths = self._own(case_id).case.other_slides
+        if number >= len(paths):
+            raise InputError("This case has no such slide. Reload the page.")
+        return paths[number]
+
+    @cachedmethod(lambda self: self._zoomed, lock=lambda self: self._zoom_turn)
+    def _zoom_stain(self, path: str) -> ZoomedSlide:
+        return ZoomedSlide(Slide(map_views.find_file(path, self._elsewhere)))
 
     def result_file(self, name: str) -> bytes | None:
         """One of the run's own reports, by its name in the folder. No other file is served."""

@@ -2,12 +2,12 @@
 
 from dataclasses import asdict
 from functools import cache
-from pathlib import PureWindowsPath
 
 from senolab.cases.findings.case_result import CaseResult, HistoryEntry, by_urgency
 from senolab.cases.findings.signing import sign_off
 from senolab.cases.findings.standing import next_to_redo, next_to_undo
 from senolab.cases.findings.verdict import with_verdict
+from senolab.cases.form import FORM
 from senolab.cases.log.changes import CallFocus, OnSlide, SignOff, Undo
 from senolab.cases.outcome import Outcome
 from senolab.cases.results.folder import safe_name
@@ -16,9 +16,9 @@ from senolab.cases.wording import LABELS, NODES_EXAMINED, in_words
 from senolab.errors import InputError
 from senolab.maps.slide_map import Role
 from senolab.models.scores import CLASS_COLOURS
-from senolab.report.case_report import class_meaning, input_rows
+from senolab.report.case_report import answer_rows, class_meaning, input_rows
 from senolab.report.heat_map import palette
-from senolab.review import reading_views, slide_views
+from senolab.review import map_views, reading_views, slide_views
 from senolab.review.slide_views import Json
 
 _palette = cache(palette)
@@ -75,7 +75,16 @@ def case(file: ReviewedCase, result: CaseResult) -> Json:
             _entry(one, slide_numbers) for one in result.history if not one.is_undo_or_redo
         ],
         "slides": _slides(file),
-        "other_slides": [PureWindowsPath(path).name for path in file.case.other_slides],
+        "stains": map_views.stains(file),
+        "bed_doubt": result.bed_doubt and not result.outcome.confirmed_clear,
+        "is_placed": result.is_placed,
+        "questions": {name: asdict(question) for name, question in FORM.items()},
+        "form": result.form,
+        "nodes_by_slide": {
+            number: (count.positive, count.examined)
+            for number, slide in file.slides.items()
+            if (count := result.nodes_by_slide.get(slide.key))
+        },
         "palette": _palette(),
         "class_colours": {layer.name.lower(): colour for layer, colour in CLASS_COLOURS.items()},
     }
@@ -126,7 +135,7 @@ def _signing(result: CaseResult, asked: SignOff, warning: str = "") -> Json:
     on_nodes = result.proposed.node_notes(result.findings)
     has_rcb = outcome.burden is not None and not refusal
     return {
-        "inputs": input_rows(result, outcome),
+        "inputs": input_rows(result, outcome) + answer_rows(result),
         "result": f"{outcome.rcb_text}: {class_meaning(outcome)}" if has_rcb else "No RCB",
         "notes": [warning, outcome.burden.note if outcome.burden else "", *on_nodes],
         "refusal": refusal,

@@ -56,7 +56,7 @@ class BedShare(CorrectedSlide):
         return BedOrigin.PROPOSED if is_tissue and self.is_placed else self.whole.origin
 
 
-def share_of(slide: CorrectedSlide, area: Area, is_placed: bool = False) -> BedShare:
+def share_of(slide: CorrectedSlide, area: Area, is_placed: bool = False) -> CorrectedSlide:
     """Moving one piece must not pay for measuring the other thirty, so shares are kept."""
     if (key := (area, is_placed)) not in slide.shares:
         percent = slide.overall_percent
@@ -72,6 +72,4 @@ def share_of(slide: CorrectedSlide, area: Area, is_placed: bool = False) -> BedS
             area=area,
             is_placed=is_placed,
         )
-    share = slide.shares[key]
-    assert isinstance(share, BedShare)
-    return share
+    return slide.shares[key]

@@ -41,6 +41,8 @@ class Specimen:
                 yield f"{problem} Until then, that slide is not placed."
         if levels := _names([piece for piece in self.pieces if piece.is_other_level]):
             yield f"A block counts once, so these levels do not: {name_some(levels)}."
+        if aside := _names([piece for piece in self.pieces if piece.is_set_aside]):
+            yield f"Tissue was set aside, and does not count, on {name_some(aside)}."
         if alike := _names([piece for piece in self._unplaced if piece.may_be_level]):
             yield f"Pieces that look alike may be levels, and are not joined: {name_some(alike)}."
         for one in self.slices:

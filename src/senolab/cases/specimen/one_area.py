@@ -56,7 +56,7 @@ def doubt_of(
     """
     slides, size = [one for one in specimen.counted.values() if one.area_mm2], specimen.size
     side_mm = _side_mm(findings)
-    if size is None or not side_mm:
+    if size is None or not side_mm or findings["in_situ_percent"] == 100:
         return None
     is_given = Source.PROPOSED not in {sources[name] for name in SIDES}
     is_outlined = all(slide.original.origin != BedOrigin.PROPOSED for slide in slides)

@@ -3,9 +3,11 @@
 import { address, get, onlyLatest } from "./api.js";
 import { byId, say } from "./dom.js";
 import { showFindings, submitTyped } from "./findings.js";
+import { showForm } from "./form.js";
 import { Gallery } from "./gallery.js";
 import { HeatMap, boxOf } from "./heat.js";
 import { listenForKeys } from "./keys.js";
+import { openMap } from "./map.js";
 import * as outbox from "./outbox.js";
 import { showBedBar, showPanel, showSteps } from "./panel.js";
 import { loadPictures } from "./pictures.js";
@@ -13,6 +15,7 @@ import { SideBySide, showReadings } from "./readings.js";
 import { showSeat } from "./seat.js";
 import { Selection } from "./selection.js";
 import { showSigning, signOrReopen } from "./signing.js";
+import { closeStain } from "./stain.js";
 import { showStrip } from "./strip.js";
 import { Viewer } from "./viewer.js";
 import { act, nextToUndo, slideAt, slidePath, unsaved, visit } from "./visit.js";
@@ -33,6 +36,7 @@ export function closeCase() {
   outbox.keepScoring(null);
   byId("case").hidden = true;
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  closeStain();
   gallery?.reset();
   if (viewer) closeSlide();
 }
@@ -69,7 +73,8 @@ outbox.events.addEventListener("actions", () => visit.shown && showControls());
 // All that depends on the unsaved actions too.
 function showControls() {
   showFindings();
-  showStrip(goToSlide);
+  showForm();
+  showStrip((place) => (byId("map").close(), goToSlide(place)));
   showBedBar();
   gallery.show();
   showSteps(gallery, goToSlide);
@@ -256,6 +261,7 @@ function start() {
   byId("fit").onclick = () => viewer.fit();
   byId("next-focus").onclick = () => gallery.step(1);
   byId("accept-bed").onclick = acceptBed;
+  byId("open-map").onclick = () => (selection.clear(), openMap(look));
   byId("compare").onclick = compare;
   byId("undo").onclick = undo;
   byId("redo").onclick = redo;

@@ -40,6 +40,7 @@ export function listenForKeys({ viewer, selection, gallery, undo, redo, acceptBe
       f: () => selection.step("flagged", direction),
       b: () => viewer.fit(),
       c: compare,
+      p: () => byId("open-map").click(),
       h: () => viewer.toggleColours(),
       "[": () => stepSlide(-1),
       "]": () => stepSlide(1),

@@ -64,6 +64,8 @@ export function showSteps(gallery, goToSlide) {
   const open = beds.filter((slide) => !isAccepted(slide) && !slide.is_bed_edited);
   const toBed = () => (open[0] && open[0].place !== visit.place ? goToSlide(open[0].place) : byId("fit").click());
   show("step-beds", beds.length, !open.length, `${beds.length - open.length} of ${beds.length}`, toBed);
+  byId("open-map").hidden = shown.is_unaided || !shown.slides.some(({ role }) => role === "bed");
+  show("step-map", shown.bed_doubt || shown.is_placed, !shown.bed_doubt, "", byId("open-map").onclick);
   const toOwn = () => document.querySelector("[name=case_percent]").focus();
   show("step-own", shown.is_unaided, shown.outcome.bed, "", toOwn);
   const isWhole = !shown.signing[shown.needs_verdict ? "no_tumour" : "tumour"].refusal;

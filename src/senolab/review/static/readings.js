@@ -17,6 +17,9 @@ export function showReadings() {
     compared("RCB", each(({ rcb_text: text }) => text)),
     ...readings[0].inputs.map(([label], at) => compared(label, each(({ inputs }) => inputs[at][1]))),
     row("Nodes examined", each(({ nodes_examined: count }) => `${count ?? "not given"}`)),
+    ...(readings.some(({ has_form: hasForm }) => hasForm) ? readings[0].form : []).map(([label], at) =>
+      compared(label, each(({ form }) => form[at][1])),
+    ),
     row("Blind to the model", each(({ is_blind: isBlind }) => (isBlind ? "yes" : "no"))),
   ];
   const remarks = each(({ not_evaluable: why, comment }) => `${why} ${comment}`.trim());

@@ -27,11 +27,11 @@ export function signOrReopen() {
 
 // A node that is named like a block is taken for breast, so she signs with every slide in view.
 function showSlides() {
-  const { slides, other_slides: others } = visit.shown;
+  const { slides, stains } = visit.shown;
   const scored = slides.map(({ place, name, role }) =>
     element("li", {}, picture(`${slidePath(place)}/thumbnail.jpg`), element("b", {}, ROLES[role]), name),
   );
-  const unscored = others.map((name) => element("li", { className: "quiet" }, element("b", {}, "Not scored"), name));
+  const unscored = stains.map(({ name }) => element("li", { className: "quiet" }, element("b", {}, "Not scored"), name));
   byId("sign-slides").replaceChildren(...scored, ...unscored);
   loadPictures(byId("sign-slides"));
 }

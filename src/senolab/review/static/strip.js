@@ -2,18 +2,19 @@
 
 import { byId, element } from "./dom.js";
 import { picture } from "./pictures.js";
+import { openStain } from "./stain.js";
 import { act, slidePath, unsaved, visit } from "./visit.js";
 
 export const ROLES = { bed: "Tumour bed", node: "Lymph node", baseline: "Before therapy", other: "Not counted", unassigned: "No role yet" };
 let builtFor = "";
 
 export function showStrip(goToSlide) {
-  const { slides, other_slides: others, sign_off: signOff } = visit.shown;
-  const key = JSON.stringify([visit.id, slides.map(({ place, scan }) => [place, scan]), others]);
+  const { slides, stains, sign_off: signOff } = visit.shown;
+  const key = JSON.stringify([visit.id, slides.map(({ place, scan }) => [place, scan]), stains]);
   if (key !== builtFor) {
     builtFor = key;
-    const unscored = others.map((name) =>
-      element("li", { className: "quiet" }, `${name}: not scored. Its role is set in the manifest.`),
+    const unscored = stains.map(({ name }, number) =>
+      element("li", {}, element("button", { onclick: () => openStain(number, goToSlide) }, element("b", {}, name), "Not scored. Open it beside this slide")),
     );
     byId("strip").replaceChildren(...slides.map((slide) => item(slide, goToSlide)), ...unscored);
   }

@@ -15,6 +15,7 @@ from senolab.store.files import PathLike, sole_use_of
 from senolab.workflows.demo.candidates import run_candidates_demo
 from senolab.workflows.demo.folder import run_folder_demo
 from senolab.workflows.demo.slides import run_slides_demo
+from senolab.workflows.demo.specimen import run_specimen_demo
 from senolab.workflows.demo.trial import write_trial
 
 CAVEAT = "The demo's model was trained on generated pictures, and says nothing about real tissue."
@@ -39,6 +40,7 @@ def demo_steps(out: Path, seed: int) -> Iterator[str]:
         )
         model = out / "patches" / "model.safetensors"
         yield run_slides_demo(out / "slides", model, seed)
+        yield run_specimen_demo(out / "specimen", model, seed)
         yield run_folder_demo(out / "folder", model, seed)
 
 
