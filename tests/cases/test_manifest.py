@@ -128,6 +128,18 @@ def test_nodes_are_read_as_the_review_form_takes_them(manifest):
     assert "Row 6 has two counts" in twice.problems["nodes_examined"]
 
 
+@pytest.mark.parametrize(
+    "row",
+    [
+        *(f"p1,{name}.svs,,ER+" for name in ("P1_LN", "LN_P1", "nodes/P1_B", "P1_TAD", "P1_A1_v2")),
+        *(f"p1,b.svs,{kind},ER+" for kind in ("lymph node", "Ki67", "baseline")),
+    ],
+)
+def test_a_blank_role_is_not_the_bed_against_the_rest_of_the_row(manifest, row):
+    (case,) = manifest("case,slide,kind,subtype", "p1,P1_A1.svs,HE,ER+", row, "p1,x7.svs,,ER+")
+    assert [slide.role for slide in case.slides] == ["bed", "unassigned", "bed"]
+
+
 def test_a_role_is_the_bed_only_where_nothing_says_otherwise(manifest):
     rows = "P1,a.svs,", "P1,P1_LN.svs,", "P1,b.svs,TAD", "P1,c.svs,Baseline", "P1,P1_pre.svs,bed"
     (case,) = manifest("case,slide,role", *rows)

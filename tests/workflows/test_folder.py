@@ -78,7 +78,7 @@ def test_a_folder_becomes_proposed_results_and_a_later_batch_is_added(tmp_path, 
     assert float(one["bed_length_mm"]) == pytest.approx(0.768, rel=0.15)
     assert float(one["cellularity_percent"]) == pytest.approx(60, abs=15)
     assert (one["rcb_class"], one["rcb_status"], one["site"]) == ("RCB-I", "proposed", "Leeds")
-    assert (two["state"], two["cellularity_percent"], two["rcb_class"]) == ("to confirm", "0.0", "")
+    assert (two["state"], two["cellularity_percent"], two["rcb_class"]) == ("to confirm", "", "")
     assert float(two["largest_metastasis_mm"]) > 0.6
     assert three["state"] == "incomplete"
 

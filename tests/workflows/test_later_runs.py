@@ -122,6 +122,28 @@ def test_a_rescan_and_a_core_wait_for_a_role_and_never_add_to_the_bed(out, tmp_p
     assert do(out, "sign-off").state == "signed off"
 
 
+@pytest.mark.parametrize(
+    ("name", "more", "role"),
+    [
+        ("scan_0042", {}, "unassigned"),
+        ("S24 A1", {}, "unassigned"),
+        ("p1-B1", {}, "bed"),
+        ("scan_0042", {"block": ["B1"]}, "bed"),
+    ],
+)
+def test_an_added_slide_joins_the_bed_only_if_its_block_is_known_to_be_new(out, name, more, role):
+    workflows.run_cohort({"case": ["P1"], "slide": [f"{name}.svs"], **more}, out, add=True)
+    assert [slide.role for slide in read_run(out).slides] == ["bed", role]
+
+
+def test_the_folder_remembers_what_her_words_mean(out, tmp_path):
+    (later := tmp_path / "later").mkdir()
+    (later / "P1_TAD.svs").touch()
+    for roles, role in (({"TAD": "node"}, "node"), (None, "node"), ({"tad": "bed"}, "bed")):
+        workflows.run_cohort(later, out, roles=roles)
+        assert [slide.role for slide in read_run(out).slides] == [role]
+
+
 def text_of(content):
     if not zipfile.is_zipfile(io.BytesIO(content)):
         return content.decode()

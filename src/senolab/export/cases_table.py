@@ -33,6 +33,8 @@ def case_row(result: CaseResult) -> Row:
     """A case as a row of `cases.csv`; None is a blank."""
     bed, burden = result.outcome.bed, result.outcome.burden
     model, percent = result.model_outcome, bed.cellularity_percent if bed else None
+    if result.outcome.is_unconfirmed and not result.outcome.is_in_situ_alone:
+        percent = None  # no tumour was detected, so the mean is noise
     size = result.proposed.size
     inputs = {name: _as_written(name, value) for name, value in result.findings.items()}
     inputs["cellularity_percent"] = _rounded(percent)

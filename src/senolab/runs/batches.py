@@ -1,6 +1,5 @@
 """Joining a run's cases with those that its results folder already holds."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
@@ -8,6 +7,7 @@ from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
 
+from senolab.cases.manifest.unstated import block_of, is_located
 from senolab.cases.results.folder import Case, Run, SlideEntry
 from senolab.cases.results.stored_map import read_provenance
 from senolab.cases.wording import NODES_EXAMINED
@@ -97,23 +97,25 @@ def _with_more_slides(old: Case, new: Case) -> Case:
     kept = [e for e in old.slides if e.path not in listed and e.identity.scan not in scans]
     beds = {entry.path for entry in old.slides if entry.role == Role.BED}
     for entry in (one for one in slides if one.role == Role.BED and one.path not in beds):
-        if twins := [e.name for e in kept if e.role == Role.BED and _is_same_block(e, entry)]:
+        earlier = (one for one in kept if one.role == Role.BED)
+        if twins := [one.name for one in earlier if _may_be_one_block(one, entry, new.name)]:
             entry.role, entry.is_bed_proposed = Role.UNASSIGNED, False
             notify(
                 f"Case {new.name}: {entry.name} may show the same block as the earlier "
-                f"{twins[0]}, so it is unassigned. Choose in review which of them counts."
+                f"{twins[0]}, so it is unassigned. Give it a role in review, or list both with a "
+                "column 'block'."
             )
     others = [path for path in old.other_slides if path not in listed] + new.other_slides
     blocks = old.other_blocks | new.other_blocks
     return replace(old, slides=kept + slides, other_slides=others, other_blocks=blocks)
 
 
-def _is_same_block(one: SlideEntry, other: SlideEntry) -> bool:
-    """Where no block is given, a rescan has the earlier name, or that and more."""
-    if one.block and other.block:
-        return one.block.casefold() == other.block.casefold()
-    short, long = sorted((Path(entry.name).stem.casefold() for entry in (one, other)), key=len)
-    return bool(re.fullmatch(rf"{re.escape(short)}([\W_].*)?", long))
+def _may_be_one_block(one: SlideEntry, other: SlideEntry, case: str) -> bool:
+    """A rescan may have any name, so two slides are known to differ only by block or place."""
+    blocks = block_of(one, case), block_of(other, case)
+    if all(blocks):
+        return blocks[0] == blocks[1]
+    return not (is_located(one) and is_located(other))
 
 
 def _as_archived(entry: SlideEntry, old: Case) -> SlideEntry | None:

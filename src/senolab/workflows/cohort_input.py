@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from senolab.cases.manifest.further_columns import carry, forget
+from senolab.cases.manifest.slide_roles import taught_words
 from senolab.cases.manifest.table import read_manifest
 from senolab.cases.results.folder import RUN, Case, Run, read_run, refuse_other_kind
 from senolab.cases.results.formats import NewerFormat
@@ -44,12 +45,13 @@ class CohortInput:
             "way with unoutlined slides",
         )
         table, unit, columns = self.manifest, self.unit, self.columns
+        roles = earlier.roles | {word: r.value for word, r in taught_words(self.roles).items()}
         unlisted: list[Case] = []
         unplaced: dict[str, str] = {}
         if isinstance(table, str | os.PathLike) and Path(table).is_dir():
             stated = [case.name for case in earlier.cases if _was_in_a_table(case)]
             found, unlisted = list_slides(
-                Path(table), None, self.pattern, self.roles, self.findings, unit, columns, stated
+                Path(table), None, self.pattern, roles, self.findings, unit, columns, stated
             )
             for note in (*found.notes, found.overview):
                 notify(note)
@@ -69,7 +71,7 @@ class CohortInput:
         refuse_other_kind(Run(Path(out), batch))
         forget(earlier, as_names(self.forget))
         cases = with_batch(earlier, batch, unlisted, self.add, self.drop_missing)
-        run = Run(Path(out), cases, unoutlined=unoutlined, carried=earlier.carried)
+        run = Run(Path(out), cases, unoutlined=unoutlined, carried=earlier.carried, roles=roles)
         carry(run, as_names(self.carry))
         return run, unplaced
 

@@ -5,10 +5,12 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 from senolab.cases.manifest.sites import SITE_SYNONYMS, read_sites
-from senolab.cases.manifest.slide_roles import role_named, speaks_of_a_role
+from senolab.cases.manifest.slide_roles import role_named
+from senolab.cases.manifest.unstated import may_be_no_bed
 from senolab.cases.results.folder import Case, SlideEntry, safe_name
 from senolab.cases.wording import NODES_EXAMINED
 from senolab.errors import InputError, name_some, notify
@@ -76,9 +78,9 @@ def read_manifest(
     _warn_of_near_twins(table.path, list(rows_of))
 
     entries = _entries(table, names, bed_class)
-    _set_roles(table, names, entries, unoutlined)
-    _set_frames(table, entries, as_frame(bed_frame))
     _set_sites(table, names, entries)
+    _set_roles(table, rows_of, entries, unoutlined)
+    _set_frames(table, entries, as_frame(bed_frame))
     kept = [*table.other_columns, *([table.known["block"]] if table.has("block") else [])]
     further = {table.header(i): table.text(i, blank_ok=True) for i in sorted(kept)}
     cases = [_case(name, rows, entries, further) for name, rows in rows_of.items()]
@@ -152,15 +154,23 @@ def _case(
     return case
 
 
-def _set_roles(table: Table, cases: list[str], entries: list[SlideEntry], unoutlined: str) -> None:
+def _set_roles(
+    table: Table, rows_of: Mapping[str, list[int]], entries: list[SlideEntry], unoutlined: str
+) -> None:
     roles, beds = (
         table.text(name, blank_ok=True) if table.has(name) else [""] * len(entries)
         for name in ("role", "bed")
     )
+    further = [table.text(column, blank_ok=True) for column in table.other_columns]
+    doubted: set[int] = set()
+    for case, rows in rows_of.items():
+        if not all(roles[row] or beds[row] for row in rows):
+            cells = [[column[row] for column in further] for row in rows]
+            doubted.update(compress(rows, may_be_no_bed(case, [entries[r] for r in rows], cells)))
     for row, entry in enumerate(entries):
         if roles[row]:
             entry.role = role_named(roles[row]) or Role.UNASSIGNED
-        elif not beds[row] and _is_named_as_no_bed(entry, cases[row]):
+        elif not beds[row] and row in doubted:
             entry.role = Role.UNASSIGNED
         if (word := beds[row].lower() or unoutlined) in (AUTO, WHOLE_TISSUE):
             entry.bed, entry.bed_class = None, [] if word == AUTO else entry.bed_class
@@ -175,12 +185,6 @@ def _set_sites(table: Table, cases: list[str], entries: list[SlideEntry]) -> Non
     for entry, (case, block, site) in zip(entries, rows, strict=True):
         of_block = slices.get((case, block.casefold()), "") if block else ""
         entry.block, entry.site = block, replace(site, slice=site.slice or of_block)
-
-
-def _is_named_as_no_bed(entry: SlideEntry, case: str) -> bool:
-    """A blank role means bed, but not against a name such as `P1_LN`."""
-    stem = Path(entry.name).stem
-    return stem.startswith(case) and speaks_of_a_role(stem.removeprefix(case))
 
 
 def _check_options(table: Table, bed_class: Sequence[str], unit: str | None) -> None:

@@ -122,7 +122,7 @@ class Run:
     """`departed` holds the rows that have left the manifest, so that they are known on return.
 
     `unoutlined` is what a bed slide without an outline gets: auto or tissue. `carried` names the
-    further columns that may leave the folder's own `cases.csv`.
+    further columns that may leave the folder's own `cases.csv`. `roles` are those of `--role`.
     """
 
     folder: Path
@@ -130,6 +130,7 @@ class Run:
     departed: list[Case] = field(default_factory=list)
     unoutlined: str = "tissue"
     carried: list[str] = field(default_factory=list)
+    roles: dict[str, str] = field(default_factory=dict)
 
     @property
     def slides(self) -> Iterator[SlideEntry]:
@@ -157,7 +158,9 @@ class Run:
                 entry.relative_path = Path(relative).as_posix()
             except ValueError:  # on another drive
                 entry.relative_path = ""
-        stored = asdict(_StoredRun(self.cases, self.departed, self.unoutlined, self.carried))
+        stored = asdict(
+            _StoredRun(self.cases, self.departed, self.unoutlined, self.carried, self.roles)
+        )
         with updating_results():
             write_json(self.folder / RUN, {"format": FORMAT, **stored})
 
@@ -189,6 +192,7 @@ class _StoredRun:
     departed: list[Case] = field(default_factory=list)
     unoutlined: str = "tissue"
     carried: list[str] = field(default_factory=list)
+    roles: dict[str, str] = field(default_factory=dict)
 
 
 def read_run(folder: PathLike) -> Run:
@@ -201,7 +205,9 @@ def read_run(folder: PathLike) -> Run:
             f"`senolab cohort`.{hint}"
         )
     stored = read_stored(folder / RUN, _StoredRun)
-    run = Run(folder, stored.cases, stored.departed, stored.unoutlined, stored.carried)
+    run = Run(
+        folder, stored.cases, stored.departed, stored.unoutlined, stored.carried, stored.roles
+    )
     folders = [entry.folder for case in (*run.cases, *run.departed) for entry in case.slides]
     with damage_reported(folder):
         if not run.cases or not all(re.fullmatch(r"\.|slides/[\w-]+", name) for name in folders):
