@@ -39,6 +39,7 @@ def test_noise_gives_neither_a_class_nor_a_complete_response(scored, case_of, fa
     percent[0, :false_alarms] = 3
     row = case_row(case_of(scored(percent)).result())
     assert (row["state"], row["rcb_class"], row["rcb_index"]) == ("to confirm", None, None)
+    assert row["cellularity_percent"] is None
     assert row["possible_classes"] == "RCB-0;RCB-I"
 
 

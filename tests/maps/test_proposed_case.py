@@ -75,7 +75,7 @@ def test_a_positive_node_never_enters_the_cellularity(case_of):
     row = case_row(case.result())
     assert (row["state"], row["cellularity_percent"], row["positive_nodes"]) == (
         "to confirm",
-        0,
+        None,
         None,
     )
     assert row["largest_metastasis_mm"] == pytest.approx(2, abs=0.08)

@@ -34,10 +34,10 @@ def test_every_slide_and_outline_in_a_folder_is_used_or_listed(tmp_path):
 
 
 def test_findings_meet_a_name_as_macos_spells_it_and_an_unknown_header_is_named(tmp_path):
-    findings = {"case": ["M\u00fc1"], "Pos LN": [2]}
-    with pytest.warns(Notice, match="Pos LN"):
+    findings = {"case": ["M\u00fc1"], "Axilla": [2]}
+    with pytest.warns(Notice, match="Axilla"):
         (row,) = listed(tmp_path, ["Mu\u03081_A.svs"], findings=findings).rows
-    assert (row["case"], row["Pos LN"]) == ("M\u00fc1", "2")
+    assert (row["case"], row["Axilla"]) == ("M\u00fc1", "2")
 
 
 def test_the_manifest_joins_findings_and_outlines_and_lists_what_is_left(tmp_path, senolab):

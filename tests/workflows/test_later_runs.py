@@ -119,6 +119,7 @@ def test_a_rescan_and_a_core_wait_for_a_role_and_never_add_to_the_bed(out, tmp_p
     do(out, "role", slide=0, role="other")
     rescan = do(out, "role", slide=1, role="bed")
     assert rescan.outcome.bed.cellularity_percent > before.outcome.bed.cellularity_percent + 10
+    do(out, "overall", percent=40)
     assert do(out, "sign-off").state == "signed off"
 
 
@@ -183,6 +184,7 @@ def test_only_carried_columns_and_no_paths_leave_the_folder(first_run, out, tmp_
 
 def test_a_count_of_nodes_is_written_one_way(first_run, out):
     do(out, "findings", values={"positive_nodes": 0, "largest_metastasis_mm": 0})
+    do(out, "overall", percent=40)
     do(out, "sign-off")
     workflows.run_cohort(first_run / "first", out)
     assert rows(out)["P1"]["positive_nodes"] == "0"

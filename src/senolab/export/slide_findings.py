@@ -112,8 +112,6 @@ class SlideFindings:
         """The case's inputs and index, without the blanks."""
         row = case_row(self.result)
         values = {name: row[name] for name in (*HIGHEST, "rcb_index")}
-        if self.result.outcome.is_unconfirmed and not self.result.outcome.is_in_situ_alone:
-            del values["cellularity_percent"]  # it is noise
         return {name: float(value) for name, value in values.items() if value is not None}
 
 

@@ -43,7 +43,7 @@ SYNONYMS = {
 _LENGTHS = tuple(name for name in HIGHEST if name.endswith("_mm"))
 _SHARES = tuple(name for name in HIGHEST if name.endswith("_percent"))
 _BEFORE_CONFIRMING = ("incomplete", "review outdated")
-"""A case in these states may also be one to confirm, whose cellularity is noise."""
+"""A case in these states may also be one to confirm."""
 
 
 @dataclass(frozen=True)
