@@ -16,7 +16,7 @@ from senolab.rcb.formula import FINDINGS
 
 
 class CaseReadings:
-    """The maps are read once, and each reader's changes are laid over them apart."""
+    """The slides' maps are read once. Each reader's changes are applied to them separately."""
 
     def __init__(self, run: Run, case: Case, roster: Roster) -> None:
         self.run, self.case, self._roster = run, case, roster

@@ -110,7 +110,7 @@ def outcome_of(
 
 
 def confirmed_clear(findings: Findings, in_situ: BedEstimate | None = None) -> Outcome:
-    """A pathologist has confirmed that the bed holds no invasive tumour, only any `in_situ`."""
+    """The outcome once no invasive tumour is confirmed. `in_situ` is any carcinoma left."""
     note = "Confirmed: no residual invasive tumour in the bed."
     result = Outcome(BedEstimate(0.0, 0.0, 0.0, False), confirmed_clear=True)
     if in_situ and in_situ.tumour_detected:

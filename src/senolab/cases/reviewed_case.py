@@ -90,7 +90,7 @@ class ReviewedCase:
 
     @cached_property
     def model_slides(self) -> dict[int, ReviewedSlide]:
-        """With the model's maps, which a blind reader's own `slides` lack."""
+        """The slides with the model's maps, which a blind reader's own `slides` lack."""
         return self._slides_as(ReviewedSlide) if self.reader.is_blind else self.slides
 
     def catch_up(self) -> None:
@@ -104,7 +104,7 @@ class ReviewedCase:
             self.changes = self._log.changes(self.case.name, self.reader.name)
 
     def adjudicate(self, readings: list[CaseResult]) -> None:
-        """Rest on these readings too, so that signing or reopening one ends an adjudication."""
+        """Add the readings to `basis`, so that signing or reopening one ends an adjudication."""
         self._readings = [reading for reading in readings if reading.sign_off]
         ever = [c.id for one in readings for c in one.changes if isinstance(c.action, SignOff)]
         live = [reading.revision for reading in self._readings]

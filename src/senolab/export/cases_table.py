@@ -23,7 +23,7 @@ def _rounded(value: float | None) -> float | None:
 
 
 def _as_written(name: str, value: float | None) -> float | None:
-    """A count is whole and a measure is not, whether it was typed, listed or read back."""
+    """Write a count as an integer and a measure as a float, wherever the value came from."""
     if value is None:
         return None
     return int(value) if name == "positive_nodes" else float(value)

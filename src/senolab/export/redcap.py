@@ -158,7 +158,7 @@ def _shortened(column: str) -> str:
 
 
 def _variable_name(prefix: str, column: str) -> str:
-    """It depends on this column alone. One that cannot be spelled out in full gets its hash."""
+    """A column's REDCap name. One that cannot be spelled out in full gets the column's hash."""
     words = "_".join(unicodedata.normalize("NFC", column).lower().replace("_", " ").split())
     if re.fullmatch(r"[a-z0-9_]+", words) and len(prefix + words) <= _LONGEST_NAME:
         return prefix + words

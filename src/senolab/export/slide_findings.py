@@ -40,7 +40,7 @@ class SlideFindings:
 
     @property
     def has_map(self) -> bool:
-        """An unaided reading never had the model's map, which so is no part of what was signed."""
+        """A blind reader never saw the model's map, so it is no part of what she signed."""
         return not self.result.is_unaided
 
     @property

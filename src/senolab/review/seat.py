@@ -1,4 +1,4 @@
-"""Who sits at a review page, and what that lets her see. It is settled before the server starts."""
+"""Who uses a review page, and what she may see. This is settled before the server starts."""
 
 from dataclasses import dataclass
 
@@ -120,7 +120,7 @@ def _reader(log: ReviewLog, name: str, blind: bool) -> Reader:
 
 
 def _enrolled(log: ReviewLog, asked: Reader, who: str) -> Reader:
-    """Blinding stays as it began, since one forgotten flag would unblind every case."""
+    """A reader stays blind or not as at first, or one forgotten flag would unblind every case."""
     reader = log.enrol(asked)
     if asked.is_blind and not reader.is_blind:
         raise _has_seen_model(who)

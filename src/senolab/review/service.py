@@ -290,7 +290,7 @@ class ReviewService:
             return path.read_bytes()
 
     def _open(self, case_id: str, slide_number: int) -> Slide:
-        """Apart from the slides being viewed, which a strip of thumbnails would push out."""
+        """Open a slide outside the viewer's cache, which a strip of thumbnails would empty."""
         with self._turn:
             case = self._case_with(case_id, slide_number)
         return case.open_slide(slide_number, self._elsewhere)

@@ -119,7 +119,7 @@ def _may_be_one_block(one: SlideEntry, other: SlideEntry, case: str) -> bool:
 
 
 def _as_archived(entry: SlideEntry, old: Case) -> SlideEntry | None:
-    """The earlier row that is listed again unchanged, though its slide has gone."""
+    """The earlier row, if it is listed again unchanged and its slide's file is gone."""
     if Path(entry.path).exists():
         return None
     found = next((one for one in old.slides if one.inputs_key and _ROW(one) == _ROW(entry)), None)
@@ -127,7 +127,7 @@ def _as_archived(entry: SlideEntry, old: Case) -> SlideEntry | None:
 
 
 def warn_of_shared_scans(cases: list[Case]) -> None:
-    """It is no error, since one glass may hold the tissue of two patients."""
+    """Warn of a scan in several cases. It is allowed, since a slide may hold two patients."""
     owners: dict[str, dict[str, str]] = defaultdict(dict)
     for case in cases:
         for entry in (entry for entry in case.slides if entry.identity.scan):
@@ -159,7 +159,7 @@ def stands(folder: Path, entry: SlideEntry, model: Model, features: bool) -> boo
 
 
 def is_archived(folder: Path, entry: SlideEntry, model: Model) -> bool:
-    """An earlier batch keeps its results after its slides have gone, if all else is the same."""
+    """Whether the slide's file is gone, but its result is there for the same outline and model."""
     if not entry.inputs_key or Path(entry.path).exists():
         return False
     if entry.identity.outline and outline_hash(entry) not in ("", entry.identity.outline):

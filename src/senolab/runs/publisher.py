@@ -75,7 +75,7 @@ class Publisher:
         return [case.final for case in self._refresh(write_reports=False)]
 
     def own_results(self) -> list[CaseResult]:
-        """Every case as the reader has it. An adjudicator has only those that need or had her."""
+        """Every case as the reader has it. An adjudicator gets the unsettled ones, and her own."""
         cases = self._refresh(write_reports=False)
         if self._reader.name != ADJUDICATION:
             return [case.own for case in cases]
@@ -87,7 +87,7 @@ class Publisher:
         ]
 
     def publish(self, turn: AbstractContextManager[object] | None = None) -> list[CaseResult]:
-        """Threads share the cases by `turn`, which is free while the long tables are written."""
+        """Write the tables and reports. The lock `turn` is free while the tables are written."""
         folder, turn = self.run.folder, turn or nullcontext()
         check_sign_offs(folder)
         keep_earlier_numbers(folder)
@@ -153,7 +153,7 @@ class Publisher:
 
 
 def with_all_columns(run: Run, results: list[CaseResult]) -> list[CaseResult]:
-    """For the folder's owner alone. A result otherwise has only the columns that are carried."""
+    """Add the columns that are not carried, for the folder's own `cases.csv` only."""
     columns = {case.name: case.columns for case in run.cases}
     return [replace(result, columns=columns[result.case]) for result in results]
 

@@ -25,7 +25,7 @@ _UNNAMED, _FINAL, _MODEL = "Review", "The final result", "the model"
 
 @dataclass
 class _Side:
-    """A reader's ratings, and the model's, which borrow from hers what it cannot measure."""
+    """A reader's ratings, and the model's. The model uses her findings where it has none."""
 
     name: str
     own: dict[str, Rating] = field(default_factory=dict)

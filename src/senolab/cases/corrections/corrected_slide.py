@@ -59,12 +59,12 @@ class CorrectedSlide:
 
     @cached_property
     def groups(self) -> list[list[Focus]]:
-        """Each is one focus to a pathologist."""
+        """The foci in groups, each of which is shown and called as one focus."""
         return grouped(self.foci, self.original.slide.mpp, self.role == Role.NODE)
 
     @cached_property
     def calls(self) -> list[Stroke]:
-        """The call that stands on each focus."""
+        """The latest call on each focus, unless a later stroke has overruled it."""
         strokes = [
             one for one in self.painting.strokes if one.kind in (*CALLS, Kind.SET, Kind.EXCLUDE)
         ]
@@ -161,7 +161,7 @@ class CorrectedSlide:
 
     @property
     def fields(self) -> np.ndarray:
-        """The model's own, in the bed."""
+        """The model's uncorrected fields that lie in the bed."""
         return self._bed_fields.fields
 
     @cached_property
@@ -188,7 +188,7 @@ class CorrectedSlide:
 
     @cached_property
     def tissue_parts(self) -> BedParts:
-        """Of all that the model has scored, in the bed or not."""
+        """The parts of all scored tissue, inside the bed and outside it."""
         whole = self.original.scored
         amounts = Amounts.of(BedFields(whole.bed, whole.fields), self.painting, whole, None)
         return self._parts(amounts, _regions_in(self.painting, whole.bed))
@@ -208,7 +208,7 @@ class CorrectedSlide:
 
     @property
     def mean_percent(self) -> float:
-        """Over a bed that has an area."""
+        """The bed's mean cellularity. The bed must have an area."""
         return float(np.average(self.parts.percent, weights=self.parts.area_mm2))
 
     def classes(self) -> ClassGrid:
@@ -243,7 +243,7 @@ class CorrectedSlide:
 
     @cached_property
     def is_in_situ_alone(self) -> bool:
-        """Of a slide that holds tumour."""
+        """Whether the tumour is all in situ. This means nothing unless `holds_tumour`."""
         if self.proposal and self.painting.added.is_empty:
             return self.proposal.is_in_situ_alone
         if not self.parts.pooled_in_situ_percent > 100 * (1 - INVASIVE_SHARE):

@@ -44,9 +44,7 @@ def assess(
     changes: list[Change],
     basis: str,
 ) -> CaseResult:
-    """`failures` say why some of the case's slides have no map. A reading with no `uncorrected`
-    slides to go by is unaided.
-    """
+    """`failures` say why some slides have no map. `uncorrected` is None for a blind reading."""
     standing, corrected = in_force(changes), list(slides_by_key.values())
     entered = entered_in(standing, [k for k, s in slides_by_key.items() if s.role == Role.NODE])
     examined = entered.findings.get(NODES_EXAMINED)
@@ -246,7 +244,7 @@ def _pooled(slides: list[CorrectedSlide], known_tumour: bool = False) -> BedEsti
 
 
 def _with_areas(result: CaseResult, specimen: Specimen) -> CaseResult:
-    """Add the bed's area, and the flags of those parts for which the model still speaks."""
+    """Add the bed's area, and the flags of the fields that no correction covers."""
     slides = list(specimen.counted.values())
     area_mm2 = sum(slide.area_mm2 for slide in slides)
     flagged = flagged_shares(

@@ -162,13 +162,13 @@ class CaseResult:
 
     @property
     def signed_slides(self) -> dict[str, SignedSlide] | None:
-        """By their keys. Formats 1 and 2 stored none."""
+        """Each slide's signed numbers, by the slide's key. Formats 1 and 2 stored none."""
         action = self.sign_off.action if self.sign_off else None
         return action.signed.slides if isinstance(action, SignOff) and action.signed else None
 
     @property
     def is_withheld(self) -> bool:
-        """The case has no result, so what the model saw on its slides must not pass for one."""
+        """Whether the case has no result, so that exports must omit the model's numbers too."""
         return self.is_unsettled or bool(self.not_evaluable)
 
     def clears(self, role: Role) -> bool:
@@ -244,7 +244,7 @@ class CaseResult:
 
     @property
     def plain_notes(self) -> list[str]:
-        """The notes for a reader, with no column's name even where the manifest is at fault."""
+        """The notes, with column names replaced by a pathologist's words."""
         return [in_words(note) if note in self.problems else note for note in self.notes]
 
     def __str__(self) -> str:

@@ -20,7 +20,7 @@ _FAR_APART, _FAR_APART_MM, _FAR_APART_POINTS = 1.5, 2, 30
 
 @dataclass(frozen=True)
 class Proposed:
-    """`values` has the findings that the slides speak to. A count of nodes is always a person's."""
+    """`values` has the findings that the slides can suggest. They never count nodes."""
 
     values: dict[str, float] = field(default_factory=dict)
     size: BedSize | None = None

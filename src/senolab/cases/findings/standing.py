@@ -74,7 +74,7 @@ def disputed(entered: Entered, manifest: dict[str, float], basis: str) -> dict[s
 
 
 def live_sign_off(changes: list[Change], basis: str) -> Change | None:
-    """Anything done after a sign-off ends it for good, even if that is undone again."""
+    """The sign-off, if it is the last change. A later change ends it, even if undone."""
     if changes and isinstance(changes[-1].action, SignOff) and changes[-1].basis == basis:
         return changes[-1]
     return None

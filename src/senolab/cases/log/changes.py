@@ -81,7 +81,7 @@ class OnSlide(_Action, frozen=True, kw_only=True):
     rings: _Rings | None = None
 
     def area(self, field_px: int) -> Area:
-        """As it was asked for. `field_px` is the grid of a field that names none."""
+        """The area that the page sent. `field_px` is for a field that names no grid."""
         if self.field:
             return square(*self.field, self.field_px or field_px)
         return even_odd(self.rings) if self.rings else enclosed(self.points or [])
@@ -122,9 +122,9 @@ class Exclude(OnSlide, frozen=True, kw_only=True, tag="exclude"):
 
 
 class DrawBed(OnSlide, frozen=True, kw_only=True, tag="bed"):
-    """A moved corner is asked for as the bed that `was` on the page, and its new `rings`.
+    """To move a corner, the page sends the bed as it `was`, and its new `rings`.
 
-    Only format 1 lacks `starts_afresh`, by which adding to the bed lifts an exclusion.
+    With `starts_afresh`, adding to the bed lifts an exclusion there. Only format 1 lacks it.
     """
 
     mode: Literal["replace", "add", "remove"]
@@ -145,7 +145,7 @@ class DrawBed(OnSlide, frozen=True, kw_only=True, tag="bed"):
 
 
 class CallFocus(OnSlide, frozen=True, kw_only=True, tag="call"):
-    """A call on the focus whose centre is `at`, and `also` on others: a slide's number, x and y."""
+    """A call on the focus centred `at`. `also` lists further foci, as (slide number, x, y)."""
 
     call: Literal["accept", "benign", "in_situ", "invasive"]
     at: tuple[int, int]
@@ -167,7 +167,7 @@ class CallFocus(OnSlide, frozen=True, kw_only=True, tag="call"):
 
 
 class AcceptBed(_Action, frozen=True, kw_only=True, tag="accept-bed"):
-    """It holds while the slide's bed is the one with this key."""
+    """The acceptance lapses when the bed changes, and with it its `bed_key`."""
 
     slide: str
     bed_key: str = ""
@@ -426,7 +426,7 @@ class Change:
 
     @cached_property
     def slides(self) -> set[str]:
-        """One action may have strokes on several."""
+        """The keys of all slides that it changes, since one call may cover foci on several."""
         return {self.slide, *(outline.slide for outline in self._outlines)}
 
     @property

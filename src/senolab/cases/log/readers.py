@@ -47,5 +47,5 @@ def check_threshold(threshold: float) -> None:
 
 
 def name_key(name: str) -> str:
-    """The same for names that differ only in capitals or spaces."""
+    """A key that is equal for names that differ only in capitals or spaces."""
     return "".join(unicodedata.normalize("NFKC", name).casefold().split())

@@ -171,7 +171,7 @@ class ReviewLog:
         return {author for (author,) in self._select("SELECT DISTINCT author FROM changes")}
 
     def enrol(self, reader: Reader) -> Reader:
-        """Return the reader as the folder knows her. Her first spelling and blinding stand."""
+        """Add a reader, and return her as stored. A known one keeps her spelling and blinding."""
         row = name_key(reader.name), reader.name, reader.is_blind, time_now()
         self._insert("INSERT OR IGNORE INTO readers VALUES (?, ?, ?, ?)", *row)
         return self.roster().reader(reader.name)

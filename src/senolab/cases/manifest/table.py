@@ -131,7 +131,7 @@ def read_findings(table: Table, unit: str | None) -> dict[str, Column]:
 
 
 def note_further_columns(table: Table, example: str) -> None:
-    """One of them may be a finding under an unusual header, which a proposal would replace."""
+    """Name the unused columns, since one may be a finding under an unusual header."""
     if further := [repr(table.header(index)) for index in table.other_columns]:
         notify(
             f"{table.path}: not used: {name_some(further, 8)}. They stay in the results folder's "

@@ -26,7 +26,7 @@ CLASS_MAP, CLASS_GEOJSON = "classes.png", "classes.geojson"
 
 @dataclass(frozen=True)
 class Identity:
-    """What a row is known by from run to run. `scan` is blank where none has been recorded.
+    """What identifies a row from run to run. `scan` is the slide's fingerprint, or blank.
 
     `number` tells apart the case's rows on that scan, and `outline` is a hash of the bed's file.
     `old_field_px` is the grid of corrections from format 1, which did not store their own.
@@ -102,7 +102,7 @@ class Case:
 
     @property
     def id(self) -> str:
-        """Stands for the name in paths and addresses."""
+        """The name in a form that is safe in paths and addresses."""
         return safe_name(self.name)
 
     @property
