@@ -262,7 +262,7 @@ def test_a_false_bed_set_to_0_thins_the_case_only_once_it_is_accepted(case_of):
 def test_nothing_that_a_sign_off_overrules_passes_for_its_result(case_of):
     case = case_of(TUMOUR, DEPOSIT, positive_nodes=0)
     do(case, kind="call", slide=0, call="invasive", at=foci_of(case)[0].centre_px)
-    assert "overrules" in views.case(case)["signing"]["no_tumour"]["notes"][0]
+    assert "overrules" in views.case(case, case.result())["signing"]["no_tumour"]["notes"][0]
     row = do(case, kind="sign-off", no_tumour=True)
     assert (row["rcb_class"], row["bed_length_mm"]) == ("RCB-0", None)
     assert case_report(case, case.result()).count("Overruled") == 2
@@ -306,7 +306,10 @@ def test_a_node_has_no_bed_and_a_confirmed_deposit_needs_a_positive_node(case_of
     case = case_of(TUMOUR, DEPOSIT, positive_nodes=0)
     with pytest.raises(InputError, match="has no bed"):
         do(case, kind="bed", slide=1, mode="replace", points=corners(disc(500, 500, 300)))
-    assert "seems to hold a deposit" in views.case(case)["signing"]["no_tumour"]["notes"][-1]
+    assert (
+        "seems to hold a deposit"
+        in views.case(case, case.result())["signing"]["no_tumour"]["notes"][-1]
+    )
     (deposit,) = case.slides[1].survey(Role.NODE).foci
     do(case, kind="call", slide=1, call="accept", at=deposit.centre_px)
     with pytest.raises(InputError, match="You confirmed a deposit"):
