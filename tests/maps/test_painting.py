@@ -209,7 +209,7 @@ def test_the_interval_and_the_picture_follow_when_no_tumour_is_left(case_of):
     row = do(case, "call", call="benign", at=first, also=[(0, *at) for at in others])
     slide, empty = case.corrected()[0], case_row(case_of().result())
     assert row["high_percent"] <= empty["high_percent"]
-    assert not slide.survey.grid.painted(slide.painting).percent[Layer.INVASIVE].any()
+    assert not slide.model_map.grid.painted(slide.painting).percent[Layer.INVASIVE].any()
     case = case_of(MAIN, FAR)
     assert undo(case)["bed_length_mm"] > 4.5
     assert do(case, "set", PIECE[0], percent=0)["high_percent"] == 0

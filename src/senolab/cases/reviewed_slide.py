@@ -7,7 +7,7 @@ import numpy as np
 
 from senolab.cases.corrections.blind_slide import UnaidedSlide, without_model
 from senolab.cases.corrections.corrected_slide import CorrectedSlide
-from senolab.cases.corrections.model_map import Survey
+from senolab.cases.corrections.model_map import ModelMap
 from senolab.cases.log.changes import AcceptBed, Change, DrawBed, OnSlide, SetOverall, SetRole
 from senolab.cases.log.review_log import ReviewLog
 from senolab.cases.old_formats import format_1, format_2
@@ -35,12 +35,12 @@ class ReviewedSlide:
         self._paintings = [Painting()]
         self._last: CorrectedSlide | None = None
 
-    def survey(self, role: Role) -> Survey:
-        return self.uncorrected(role).survey
+    def model_map(self, role: Role) -> ModelMap:
+        return self.uncorrected(role).model_map
 
     def uncorrected(self, role: Role) -> CorrectedSlide:
         if role not in self._uncorrected:
-            self._uncorrected[role] = self.kind(Survey(self._in_role(role), role, self._extra))
+            self._uncorrected[role] = self.kind(ModelMap(self._in_role(role), role, self._extra))
         return self._uncorrected[role]
 
     def corrected(self, changes: list[Change]) -> CorrectedSlide:
@@ -82,18 +82,18 @@ class ReviewedSlide:
                     bed_key = action.bed_key
                 case OnSlide():  # a tumour bed is no node's outline
                     drawings[role if isinstance(action, DrawBed) else None].append(change)
-        survey = self.survey(role)
+        model_map = self.model_map(role)
         in_force = sorted(drawings[None] + drawings[role], key=lambda change: change.id)
-        painting = self._painting(self._strokes_of(in_force, survey) if role.is_counted else [])
-        return self.kind(survey, painting, changes, percent, overall, bed_key)
+        painting = self._painting(self._strokes_of(in_force, model_map) if role.is_counted else [])
+        return self.kind(model_map, painting, changes, percent, overall, bed_key)
 
-    def _strokes_of(self, changes: list[Change], survey: Survey) -> list[Stroke]:
+    def _strokes_of(self, changes: list[Change], model_map: ModelMap) -> list[Stroke]:
         old = [change for change in changes if not change.strokes_are_stored]
-        if (key := (id(survey), *(change.id for change in old))) not in self._strokes:
+        if (key := (id(model_map), *(change.id for change in old))) not in self._strokes:
             self._strokes[key] = format_2.strokes_of(
                 format_1.as_format_2(old, self._old_field_px),
                 self.original,
-                lambda strokes: CorrectedSlide(survey, self._painting(strokes)),
+                lambda strokes: CorrectedSlide(model_map, self._painting(strokes)),
             )
         strokes = list(self._strokes[key])
         for change in changes[len(old) :]:

@@ -47,7 +47,7 @@ def _photo(name: str, case: ReviewedCase) -> Json | None:
 def _piece(piece: Piece, slide_number: int, guess: Placement) -> Json:
     return vars(draw_piece(piece)) | {
         "slide": piece.key,
-        "place": slide_number,
+        "slide_number": slide_number,
         "name": piece.entry.name,
         "guess": guess,
         "may_be_level": piece.may_be_level,

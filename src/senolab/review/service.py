@@ -131,7 +131,7 @@ class ReviewService:
             if case.result().is_model_hidden:
                 return {"foci": []}
             slide = case.in_view()[slide_number]
-        _ = slide.survey.foci  # slow at first, so corrections do not wait for it
+        _ = slide.model_map.foci  # slow at first, so corrections do not wait for it
         with self._turn:
             return {"foci": slide_views.foci(slide_number, slide)}
 
@@ -143,7 +143,7 @@ class ReviewService:
             case = self._case_with(case_id, slide_number)
             _refuse_if_hidden(case.result())
             slide = case.in_view()[slide_number]
-        size_px, grid = slide.original.slide.size_px, slide.survey.grid
+        size_px, grid = slide.original.slide.size_px, slide.model_map.grid
         whole = shapely.total_bounds(
             [shapely.box(*grid.box_px), *(r.area for r in slide.painting.regions)]
         )

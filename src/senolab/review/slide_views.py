@@ -28,7 +28,7 @@ _views: WeakKeyDictionary[CorrectedSlide, Json] = WeakKeyDictionary()
 def slide(slide_number: int, corrected: CorrectedSlide) -> Json:
     if corrected not in _views:
         _views[corrected] = _slide(corrected)
-    return {"place": slide_number} | _views[corrected]
+    return {"slide_number": slide_number} | _views[corrected]
 
 
 def fields(corrected: CorrectedSlide) -> Json:
@@ -53,7 +53,7 @@ def foci(slide_number: int, slide: CorrectedSlide) -> list[Json]:
     """
     found: list[Json] = []
     for group in slide.groups:
-        own = [slide.survey.offered.get(focus.centre_px) for focus in group if not focus.drew]
+        own = [slide.model_map.offered.get(focus.centre_px) for focus in group if not focus.drew]
         first = next(filter(None, own), None)
         if first is None and not any(focus.drew for focus in group):
             continue
@@ -67,7 +67,7 @@ def foci(slide_number: int, slide: CorrectedSlide) -> list[Json]:
             kind = "tumour"
         found.append(
             {
-                "place": slide_number,
+                "slide_number": slide_number,
                 "at": focus.centre_px,
                 "rings": _focus_rings(focus.hull),
                 "diameter_mm": Place.of(focus, slide.original.slide.mpp).diameter_mm,

@@ -151,7 +151,7 @@ def _entry(entry: HistoryEntry, slide_numbers: dict[str, int]) -> Json:
         "time": change.time,
         "undone": entry.is_undone,
         "remark": entry.remark,
-        "place": slide_numbers.get(change.slide),
+        "slide_number": slide_numbers.get(change.slide),
         "field": action.field if isinstance(action, OnSlide) else None,
         "at": action.at if isinstance(action, CallFocus) else None,
         "is_signing": isinstance(action, SignOff | Undo),

@@ -33,7 +33,7 @@ const listed = () => outbox.actions.map(({ label, error }) => [label, Boolean(er
 
 beforeEach(async () => {
   [author.value, posts] = ["Ann", []];
-  shown = { revision: 0, basis: "b", slides: [{ place: 0, scan: "first" }] };
+  shown = { revision: 0, basis: "b", slides: [{ slide_number: 0, scan: "first" }] };
   outbox = await import(`../../../src/senolab/review/static/outbox.js?${crypto.randomUUID()}`);
   await outbox.load("A");
 });
@@ -106,7 +106,7 @@ test("an undo learns its change only when its turn comes", async () => {
 test("an action never lands on a scan that has taken its slide's place", async () => {
   add("a");
   add("b", { slide: shown.slides[0] });
-  shown = { ...shown, slides: [{ place: 0, scan: "second" }] };
+  shown = { ...shown, slides: [{ slide_number: 0, scan: "second" }] };
   await save();
   assert.deepEqual([sent(), listed()], [[["a", 0]], [["b", true]]]);
 });

@@ -63,7 +63,7 @@ def share_of(slide: CorrectedSlide, area: Area, is_placed: bool = False) -> Corr
         if percent and area.area:  # it is hers for the slide's own bed, and the rest is scar
             percent *= (area & slide.bed).area / area.area
         slide.shares[key] = BedShare(
-            slide.survey,
+            slide.model_map,
             slide.painting,
             slide.changes,
             percent,

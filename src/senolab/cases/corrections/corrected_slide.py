@@ -12,7 +12,7 @@ import numpy as np
 import shapely
 from cachetools import LRUCache
 
-from senolab.cases.corrections.model_map import Survey
+from senolab.cases.corrections.model_map import ModelMap
 from senolab.cases.log.changes import Change
 from senolab.maps.amounts import Amounts, BedFields
 from senolab.maps.cells import ClassGrid
@@ -33,7 +33,7 @@ _SHARES_KEPT = 4
 class CorrectedSlide:
     """`changes` are the slide's own, by id. `overall` is the id that gave `overall_percent`."""
 
-    survey: Survey
+    model_map: ModelMap
     painting: Painting = field(default_factory=Painting)
     changes: Mapping[int, Change] = field(default_factory=dict)
     overall_percent: float | None = None
@@ -43,7 +43,7 @@ class CorrectedSlide:
     @property
     def original(self) -> SlideMap:
         """The model's own map, in the slide's present role."""
-        return self.survey.map
+        return self.model_map.map
 
     @property
     def role(self) -> Role:
@@ -55,7 +55,7 @@ class CorrectedSlide:
 
     @cached_property
     def foci(self) -> list[Focus]:
-        return self.survey.foci_under(self.painting)
+        return self.model_map.foci_under(self.painting)
 
     @cached_property
     def groups(self) -> list[list[Focus]]:
@@ -89,7 +89,7 @@ class CorrectedSlide:
             return self.original.proposal
         if self.role != Role.BED or self.original.outline or self.painting.drawn is not None:
             return None
-        return self.survey.proposal(self.foci)
+        return self.model_map.proposal(self.foci)
 
     @property
     def origin(self) -> BedOrigin:
@@ -157,7 +157,7 @@ class CorrectedSlide:
     @cached_property
     def _bed_fields(self) -> BedFields:
         drawn = self.painting.added if self.painting.drawn is None else self.uncut_bed
-        return self.survey.fields_in(self.bed, drawn)
+        return self.model_map.fields_in(self.bed, drawn)
 
     @property
     def fields(self) -> np.ndarray:
@@ -170,7 +170,7 @@ class CorrectedSlide:
 
     @cached_property
     def _amounts(self) -> Amounts:
-        return self.survey.amounts(self._bed_fields, self.painting)
+        return self.model_map.amounts(self._bed_fields, self.painting)
 
     @property
     def amounts(self) -> np.ndarray:

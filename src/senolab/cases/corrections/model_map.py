@@ -22,7 +22,7 @@ _DOUBTFUL_OFFERED, _STAND_INS = 8, 3
 _FOCI_KEPT = 10_000
 
 
-class Survey:
+class ModelMap:
     """A slide's map and foci in one role. `extra` gives the fields that were scored in review.
 
     Its caches only save time: each method's result depends on its arguments alone.

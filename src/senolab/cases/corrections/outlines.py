@@ -101,7 +101,7 @@ def _check_that_it_would_count(group: list[Focus], slide: CorrectedSlide) -> Non
     """Refuse to confirm a focus that was cut, excluded or set to 0%."""
     if slide.role == Role.BED and slide.overall_percent == 0:
         raise InputError("This slide's overall cellularity is set to 0%. Clear that first.")
-    if not any(slide.survey.could_count(focus, slide.painting) for focus in group):
+    if not any(slide.model_map.could_count(focus, slide.painting) for focus in group):
         raise InputError(
             "This focus would not count: it is cut from the bed, excluded or at 0%. Undo that, or "
             "give it a cellularity."

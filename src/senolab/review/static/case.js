@@ -32,7 +32,7 @@ export function queueUnfinished() {
 export function closeCase() {
   document.activeElement.blur();
   queueUnfinished();
-  Object.assign(visit, { id: null, shown: null, place: null });
+  Object.assign(visit, { id: null, shown: null, slide_number: null });
   outbox.keepScoring(null);
   byId("case").hidden = true;
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
@@ -41,8 +41,8 @@ export function closeCase() {
   if (viewer) closeSlide();
 }
 
-export async function openCase(id, place) {
-  Object.assign(visit, { id, place });
+export async function openCase(id, slide_number) {
+  Object.assign(visit, { id, slide_number });
   await outbox.load(id);
   if (visit.id === id) outbox.keepScoring(id);
 }
@@ -56,9 +56,9 @@ outbox.events.addEventListener("case", ({ detail: { caseId, shown } }) => {
   document.body.classList.toggle("model-hidden", shown.is_model_hidden);
   byId("case").hidden = false;
   if (!viewer) start();
-  if (!slideAt(visit.place)) visit.place = shown.slides[0]?.place ?? null;
+  if (!slideAt(visit.slide_number)) visit.slide_number = shown.slides[0]?.slide_number ?? null;
   if (isFirst) {
-    byId("cellularity-layer").checked = !slideAt(visit.place)?.has_classes;
+    byId("cellularity-layer").checked = !slideAt(visit.slide_number)?.has_classes;
     selection.clear();
     visit.whenInView ??= () => viewer.fit(true);
   }
@@ -74,22 +74,22 @@ outbox.events.addEventListener("actions", () => visit.shown && showControls());
 function showControls() {
   showFindings();
   showForm();
-  showStrip((place) => (byId("map").close(), goToSlide(place)));
+  showStrip((slide_number) => (byId("map").close(), goToSlide(slide_number)));
   showBedBar();
   gallery.show();
   showSteps(gallery, goToSlide);
   showSigning();
-  viewer.unsaved = unsaved().filter(({ path, slide }) => path && slide.place === visit.place);
+  viewer.unsaved = unsaved().filter(({ path, slide }) => path && slide.slide_number === visit.slide_number);
   viewer.paint();
 }
 
 async function showSlide() {
-  const [signal, slide] = [nextView(), slideAt(visit.place)];
+  const [signal, slide] = [nextView(), slideAt(visit.slide_number)];
   if (!slide) {
     closeSlide();
     return gallery.load();
   }
-  const path = slidePath(slide.place);
+  const path = slidePath(slide.slide_number);
   const scan = `${path} ${slide.scan}`;
   const key = `${scan} ${slide.fields_key}`;
   if (visit.fetched?.key !== key) visit.fetched = { key, fields: get(`${path}/fields`) };
@@ -134,13 +134,13 @@ function closeSlide() {
   viewer.close();
 }
 
-function goToSlide(place) {
-  if (place === visit.place) return;
+function goToSlide(slide_number) {
+  if (slide_number === visit.slide_number) return;
   document.activeElement.blur();
   submitTyped();
   closeSlide();
-  visit.place = place;
-  history.replaceState(null, "", `#${visit.id}/${place}`);
+  visit.slide_number = slide_number;
+  history.replaceState(null, "", `#${visit.id}/${slide_number}`);
   sideBySide.show();
   showControls();
   document.querySelector("#strip [aria-current=true]").scrollIntoView({ block: "nearest", inline: "nearest" });
@@ -149,15 +149,15 @@ function goToSlide(place) {
 
 function stepSlide(direction) {
   const { slides } = visit.shown;
-  const next = slides[slides.indexOf(slideAt(visit.place)) + direction];
-  if (next) goToSlide(next.place);
+  const next = slides[slides.indexOf(slideAt(visit.slide_number)) + direction];
+  if (next) goToSlide(next.slide_number);
 }
 
 // Bring a box of a slide into view, or else its bed.
-function look(place = visit.place, box = null, path = null) {
+function look(slide_number = visit.slide_number, box = null, path = null) {
   selection.clear();
   sideBySide.show(false);
-  goToSlide(place);
+  goToSlide(slide_number);
   const show = (atOnce = false) => {
     viewer.mark(path);
     if (box) viewer.show(box, 1.6, true); // a flight there would load tiles that she never looks at
@@ -170,11 +170,11 @@ function look(place = visit.place, box = null, path = null) {
 // It stays listed until its slide has opened, so that leaving again cannot lose it.
 export function backToDrawing(action) {
   const { caseId, slide, drawing } = action;
-  if (caseId !== visit.id) return location.assign(`#${caseId}/${slide.place}`);
+  if (caseId !== visit.id) return location.assign(`#${caseId}/${slide.slide_number}`);
   if (!visit.shown) return;
   if (outbox.hasLostSlide(action)) return say(outbox.lostSlideText(action));
   sideBySide.show(false);
-  goToSlide(slide.place);
+  goToSlide(slide.slide_number);
   const takeUp = (atOnce = false) => {
     if (!action.error) return; // she has sent it again meanwhile
     outbox.discard(action);
@@ -192,17 +192,17 @@ function compare() {
 }
 
 function acceptBed() {
-  const slide = slideAt(visit.place);
+  const slide = slideAt(visit.slide_number);
   if (byId("accept-bed").disabled || visit.shown.is_unaided || slide?.role !== "bed") return;
-  act(`Accept the bed of ${slide.name}`, { kind: "accept-bed", slide: slide.place });
+  act(`Accept the bed of ${slide.name}`, { kind: "accept-bed", slide: slide.slide_number });
 }
 
 function undo() {
   if (selection.undoCorner()) return;
   if (visit.shown.sign_off) return say("This case is signed off. Reopen it to change it.");
-  const { place, field, at } = nextToUndo();
-  if (field && place === visit.place) selection.rewindTours(field);
-  if (at) gallery.returnTo({ place, at });
+  const { slide_number, field, at } = nextToUndo();
+  if (field && slide_number === visit.slide_number) selection.rewindTours(field);
+  if (at) gallery.returnTo({ slide_number, at });
   stepThroughLog("Undo", "Undid", (shown) => !shown.sign_off && shown.last_change);
 }
 
@@ -215,10 +215,10 @@ function stepThroughLog(label, verb, changeIn) {
   const caseId = visit.id;
   const body = (shown) => changeIn(shown) && { kind: label.toLowerCase(), change: changeIn(shown) };
   const onSaved = (shown, { change }) => {
-    const { text, place } = shown.history.find(({ id }) => id === change);
+    const { text, slide_number } = shown.history.find(({ id }) => id === change);
     say(`${verb}: ${text}`, true);
     const isBusy = selection.isBusy || gallery.current || document.activeElement.matches("input, textarea");
-    if (caseId === visit.id && place !== null && !isBusy && !unsaved().length) goToSlide(place);
+    if (caseId === visit.id && slide_number !== null && !isBusy && !unsaved().length) goToSlide(slide_number);
   };
   outbox.add({ caseId, label, body, onSaved });
   outbox.keepScoring(caseId);
@@ -240,7 +240,7 @@ function start() {
   sideBySide = new SideBySide(viewer);
   viewer.onPainted = (view) => sideBySide.paint(view);
   selection = new Selection(viewer, () => gallery.drop(), () => sideBySide.show(false));
-  const isOpening = () => !viewer.heat && visit.place !== null;
+  const isOpening = () => !viewer.heat && visit.slide_number !== null;
   keys = listenForKeys({ viewer, selection, gallery, undo, redo, acceptBed, stepSlide, compare, isOpening });
   const onEach = (name, run) => {
     for (const button of document.querySelectorAll(`[data-${name}]`)) {

@@ -7,22 +7,22 @@ import { act, slideAt, unsaved, visit } from "./visit.js";
 const boxes = [...document.querySelectorAll("#findings [name]")];
 const typedIn = new Set();
 
-const fieldOf = ({ name }) => (name === "slide_percent" ? `${name} ${visit.place}` : name);
+const fieldOf = ({ name }) => (name === "slide_percent" ? `${name} ${visit.slide_number}` : name);
 const labelOf = (box) => box.closest("label").firstChild.textContent.trim();
 
 function bodyOf({ name, value }) {
   if (name === "comment") return { kind: "comment", text: value.trim() };
   if (name === "case_percent") return { kind: "overall", percent: percent(value) };
-  if (name === "slide_percent") return { kind: "overall", percent: percent(value), slide: visit.place };
+  if (name === "slide_percent") return { kind: "overall", percent: percent(value), slide: visit.slide_number };
   if (name === "positive_nodes") return { kind: "findings", values: nodes(value) };
   const read = name.endsWith("_mm") ? millimetres : name.endsWith("_percent") ? percent : count;
   return { kind: "findings", values: { [name]: read(value) } };
 }
 
 function savedValue({ name }) {
-  const { shown, place } = visit;
+  const { shown, slide_number } = visit;
   const own = { comment: shown.comment, case_percent: shown.overall_percent };
-  if (name === "slide_percent") return slideAt(place)?.overall_percent;
+  if (name === "slide_percent") return slideAt(slide_number)?.overall_percent;
   return name in own ? own[name] : shown.findings[name];
 }
 
@@ -59,7 +59,7 @@ export function showFindings() {
     const source = last ? "" : (visit.shown.sources[box.name] ?? "");
     box.className = last ? (last.error ? "wrong" : "pending") : source;
     box.setAttribute("aria-invalid", Boolean(last?.error));
-    const hasNoBed = box.name === "slide_percent" && slideAt(visit.place)?.role !== "bed";
+    const hasNoBed = box.name === "slide_percent" && slideAt(visit.slide_number)?.role !== "bed";
     box.disabled = Boolean(visit.shown.sign_off) || hasNoBed;
     const remark = box.closest("label").querySelector("small");
     remark.textContent = last?.error ?? sourceText(box.name, source);

@@ -15,14 +15,14 @@ function countOf(text) {
   return { positive, examined };
 }
 
-function nodeRow({ place, name }) {
+function nodeRow({ slide_number, name }) {
   const box = element("input", { placeholder: "1/3", autocomplete: "off", ariaLabel: `Nodes on ${name}` });
   const more = element("button", { title: "More of a node that is counted on another slide" }, "More");
   box.onchange = () => {
-    const about = { field: `nodes ${place}`, text: box.value };
+    const about = { field: `nodes ${slide_number}`, text: box.value };
     let body = null;
     try {
-      body = { kind: "nodes", slide: place, ...countOf(box.value) };
+      body = { kind: "nodes", slide: slide_number, ...countOf(box.value) };
     } catch (error) {
       about.error = error.message;
     }
@@ -30,7 +30,7 @@ function nodeRow({ place, name }) {
   };
   box.onkeydown = ({ key }) => key === "Enter" && box.blur();
   more.onclick = () => ((box.value = MORE), box.onchange());
-  box.dataset.field = `nodes ${place}`;
+  box.dataset.field = `nodes ${slide_number}`;
   return element("div", { className: "line" }, element("span", {}, name), more, box);
 }
 
@@ -45,7 +45,7 @@ function questionRow([name, { label, answers }]) {
 export function showForm() {
   const { slides, questions, form, nodes_by_slide: counts, sign_off: signOff } = visit.shown;
   const nodeSlides = slides.filter(({ role }) => role === "node");
-  const key = JSON.stringify([visit.id, nodeSlides.map(({ place, scan }) => [place, scan])]);
+  const key = JSON.stringify([visit.id, nodeSlides.map(({ slide_number, scan }) => [slide_number, scan])]);
   if (key !== builtFor) {
     builtFor = key;
     const heading = nodeSlides.length ? [element("h2", {}, "Nodes by slide, positive/examined")] : [];
@@ -53,8 +53,8 @@ export function showForm() {
     byId("form").replaceChildren(...heading, ...nodeSlides.map(nodeRow), element("h2", {}, "The rest of the report"), ...rows);
   }
   const saved = { ...form };
-  for (const [place, [positive, examined]] of Object.entries(counts)) {
-    saved[`nodes ${place}`] = examined ? `${positive}/${examined}` : MORE;
+  for (const [slide_number, [positive, examined]] of Object.entries(counts)) {
+    saved[`nodes ${slide_number}`] = examined ? `${positive}/${examined}` : MORE;
   }
   for (const control of byId("form").querySelectorAll("input, select, button")) control.disabled = Boolean(signOff);
   for (const box of byId("form").querySelectorAll("[data-field]")) {

@@ -16,7 +16,7 @@ export class Gallery {
   #loadedFor = "";
   #bySlide = new Map(); // each slide's { key, foci }
 
-  // `look(place, box, path)` brings a part of a slide into view. Without arguments, the whole bed.
+  // `look(slide_number, box, path)` brings a part of a slide into view. Without arguments, the whole bed.
   constructor(look, onLoad) {
     Object.assign(this, { look, onLoad });
   }
@@ -42,10 +42,10 @@ export class Gallery {
     this.#loadedFor = key;
     const foci = [];
     for (const slide of visit.shown.slides) {
-      const [{ place }, own] = [slide, this.#keyOf(slide)];
+      const [{ slide_number }, own] = [slide, this.#keyOf(slide)];
       try {
-        if (this.#bySlide.get(place)?.key !== own) this.#bySlide.set(place, { key: own, ...(await get(`${slidePath(place)}/foci`)) });
-        foci.push(...this.#bySlide.get(place).foci);
+        if (this.#bySlide.get(slide_number)?.key !== own) this.#bySlide.set(slide_number, { key: own, ...(await get(`${slidePath(slide_number)}/foci`)) });
+        foci.push(...this.#bySlide.get(slide_number).foci);
       } catch (error) {
         this.#loadedFor = ""; // so that they are asked for again
         say(error.message);
@@ -62,12 +62,12 @@ export class Gallery {
 
   // The same focus after the list has been loaded again.
   #now(focus) {
-    return this.foci.find(({ place, at }) => place === focus.place && isAt(at, focus.at)) ?? null;
+    return this.foci.find(({ slide_number, at }) => slide_number === focus.slide_number && isAt(at, focus.at)) ?? null;
   }
 
-  callOn({ place, at }) {
-    const asked = unsaved().findLast(({ body, error }) => !error && body?.at && body.slide === place && isAt(body.at, at));
-    return asked?.body.call ?? slideAt(place)?.calls.find((call) => isAt(call.at, at))?.call;
+  callOn({ slide_number, at }) {
+    const asked = unsaved().findLast(({ body, error }) => !error && body?.at && body.slide === slide_number && isAt(body.at, at));
+    return asked?.body.call ?? slideAt(slide_number)?.calls.find((call) => isAt(call.at, at))?.call;
   }
 
   get calledCount() {
@@ -104,9 +104,9 @@ export class Gallery {
 
   choose(focus) {
     const [left, top, width, height] = boxOf(focus.rings);
-    const side = Math.max(width, height, SMALLEST_VIEW_UM / slideAt(focus.place).mpp);
+    const side = Math.max(width, height, SMALLEST_VIEW_UM / slideAt(focus.slide_number).mpp);
     const box = [left + (width - side) / 2, top + (height - side) / 2, side, side];
-    this.look(focus.place, box, pathOf(focus.rings));
+    this.look(focus.slide_number, box, pathOf(focus.rings));
     this.current = focus;
     focus.card.scrollIntoView({ inline: "center", block: "nearest" });
     this.show();
@@ -130,18 +130,18 @@ export class Gallery {
     if (!focus) return say("Choose a focus first: click one below the slide, or press G.", true);
     if (call === "in_situ" && focus.kind === "deposit") return say("A deposit in a node cannot be in situ.", true);
     const index = foci.indexOf(focus);
-    act(`Focus ${index + 1}: ${CALLS[call]}`, { kind: "call", call, slide: focus.place, at: focus.at });
+    act(`Focus ${index + 1}: ${CALLS[call]}`, { kind: "call", call, slide: focus.slide_number, at: focus.at });
     const next = [...foci.slice(index + 1), ...foci.slice(0, index)].find((one) => !this.callOn(one));
     if (next) this.choose(next);
     else this.look();
   }
 
   #card(focus) {
-    const { place, at, diameter_mm: mm } = focus;
+    const { slide_number, at, diameter_mm: mm } = focus;
     return element(
       "button",
-      { onclick: () => this.choose(focus), title: slideAt(place).name },
-      picture(`${slidePath(place)}/foci/${at.join("_")}.jpg`),
+      { onclick: () => this.choose(focus), title: slideAt(slide_number).name },
+      picture(`${slidePath(slide_number)}/foci/${at.join("_")}.jpg`),
       element("b", {}),
       element("span", {}, mm ? lengthText(mm) : "no size"),
     );

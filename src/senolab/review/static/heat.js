@@ -66,8 +66,8 @@ export class HeatMap {
     this.cut = pathOf(slide.cut);
     this.regions = slide.regions.map((region) => ({ ...region, path: pathOf(region.rings), box: boxOf(region.rings) }));
     this.calls = slide.calls.map((call) => ({ ...call, path: pathOf(call.rings) }));
-    this.places = new Int32Array(this.columns * this.rows).fill(-1);
-    fields.column.forEach((column, i) => (this.places[fields.row[i] * this.columns + column] = i));
+    this.fieldIndices = new Int32Array(this.columns * this.rows).fill(-1);
+    fields.column.forEach((column, i) => (this.fieldIndices[fields.row[i] * this.columns + column] = i));
     this.grid = this.#paintGrid();
   }
 
@@ -79,42 +79,42 @@ export class HeatMap {
   }
 
   fieldIndex(column, row) {
-    return this.places[row * this.columns + column] ?? -1;
+    return this.fieldIndices[row * this.columns + column] ?? -1;
   }
 
-  fieldBox(place) {
+  fieldBox(index) {
     const { column, row } = this.fields;
-    return [column[place] * this.side, row[place] * this.side, this.side, this.side];
+    return [column[index] * this.side, row[index] * this.side, this.side, this.side];
   }
 
-  // The place of the field at a point of the bed, or -1.
+  // The index of the field at a point of the bed, or -1.
   fieldAt(x, y) {
     if (!probe.isPointInPath(this.bed, x, y, "evenodd")) return -1;
     return this.fieldIndex(Math.floor(x / this.side), Math.floor(y / this.side));
   }
 
-  describeField(place) {
-    const [left, top, side] = this.fieldBox(place);
-    return this.#correctionAt(left + side / 2, top + side / 2, place) + this.#modelText(place);
+  describeField(index) {
+    const [left, top, side] = this.fieldBox(index);
+    return this.#correctionAt(left + side / 2, top + side / 2, index) + this.#modelText(index);
   }
 
-  #modelText(place) {
+  #modelText(index) {
     const { percent, low_percent: low, high_percent: high, flags } = this.fields;
-    if (percent[place] < 0) return "Not scored yet";
-    const interval = `${low[place].toFixed(0)} to ${high[place].toFixed(0)}`;
-    const flag = flags[place] ? `; the field ${flags[place]}` : "";
-    return `Model ${percent[place].toFixed(1)}% (${interval})${flag}`;
+    if (percent[index] < 0) return "Not scored yet";
+    const interval = `${low[index].toFixed(0)} to ${high[index].toFixed(0)}`;
+    const flag = flags[index] ? `; the field ${flags[index]}` : "";
+    return `Model ${percent[index].toFixed(1)}% (${interval})${flag}`;
   }
 
   describePoint(x, y) {
-    const place = this.fieldAt(x, y);
-    if (place < 0) return probe.isPointInPath(this.bed, x, y, "evenodd") ? "In the bed" : "Outside the bed";
-    return this.#correctionAt(x, y, place) + this.#modelText(place);
+    const index = this.fieldAt(x, y);
+    if (index < 0) return probe.isPointInPath(this.bed, x, y, "evenodd") ? "In the bed" : "Outside the bed";
+    return this.#correctionAt(x, y, index) + this.#modelText(index);
   }
 
-  #correctionAt(x, y, place) {
+  #correctionAt(x, y, index) {
     const region = this.regions.find(({ path }) => probe.isPointInPath(path, x, y, "evenodd"));
-    const rest = this.slide.remainders[place];
+    const rest = this.slide.remainders[index];
     let change = rest === undefined ? "" : `This part counts as ${rest.toFixed(1)}%. `;
     if (region) {
       const what = region.percent === null ? "Excluded" : `Set to ${region.percent}%`;
@@ -166,8 +166,8 @@ export class HeatMap {
       255,
     ]);
     const image = new ImageData(this.columns, this.rows);
-    this.places.forEach((place, cell) => {
-      const percent = place < 0 ? 0 : (this.slide.remainders[place] ?? this.fields.percent[place]);
+    this.fieldIndices.forEach((index, cell) => {
+      const percent = index < 0 ? 0 : (this.slide.remainders[index] ?? this.fields.percent[index]);
       if (percent > 0) image.data.set(colours[Math.min(100, Math.round(percent))], 4 * cell);
     });
     const grid = document.createElement("canvas");

@@ -38,7 +38,7 @@ export class Layers {
     this.slide = slide;
     const names = slide?.has_classes ? shownNames() : [];
     if (!names.length) return this.clear(), this.repaint();
-    const source = address(`api/${slidePath(slide.place)}/layers.png?show=${names}&of=${visit.shown.basis}`);
+    const source = address(`api/${slidePath(slide.slide_number)}/layers.png?show=${names}&of=${visit.shown.basis}`);
     const known = this.#picture?.source === source ? this.#picture : null;
     const changed = known && changedBox(known.strokes, slide.strokes);
     const signal = this.#nextRequest();

@@ -9,12 +9,12 @@ import { openWorklist } from "./worklist.js";
 const DOUBLE_CLICK_MS = 500;
 
 async function route() {
-  const [id, place] = location.hash.slice(1).split("/");
+  const [id, slide_number] = location.hash.slice(1).split("/");
   say("");
   closeCase();
   showTray();
   byId("worklist").hidden = byId("state").hidden = true;
-  await (id ? openCase(encodeURIComponent(id), place ? Number(place) : null) : openWorklist());
+  await (id ? openCase(encodeURIComponent(id), slide_number ? Number(slide_number) : null) : openWorklist());
 }
 
 // A button that goes away at the first click of two must not pass the second to what lay under it.

@@ -127,14 +127,14 @@ function saveNudge() {
 
 function countOrSetAside() {
   const { chosen } = map;
-  if (chosen.is_other_level) return act(`Count ${chosen.name}`, { kind: "level", slide: chosen.place });
+  if (chosen.is_other_level) return act(`Count ${chosen.name}`, { kind: "level", slide: chosen.slide_number });
   save(`${chosen.counts ? "Set aside" : "Count"} ${chosen.name}`, [chosen], { to: chosen.placement, set_aside: chosen.counts });
 }
 
 function openPlace(piece, point) {
   const [[x, y], side] = [toSlide(piece.at, piece.mm_a_px, point), PLACE_MM / piece.mm_a_px];
   dialog.close();
-  map.look(piece.place, [x - side / 2, y - side / 2, side, side]);
+  map.look(piece.slide_number, [x - side / 2, y - side / 2, side, side]);
 }
 
 function setTool(tool) {

@@ -91,10 +91,10 @@ export class MapDrawing {
 
   #build(piece, index) {
     const [d, [x, y, width, height]] = [pathText(piece.rings), piece.box];
-    const [across, down] = slideAt(piece.place).size_px;
+    const [across, down] = slideAt(piece.slide_number).size_px;
     const scan = shape("image", { width: across, height: down, preserveAspectRatio: "none", class: "scan" });
     // Without its scan, a piece still has its outline and its tumour.
-    pictureAt(`${slidePath(piece.place)}/thumbnail.jpg`).then((url) => scan.setAttribute("href", url), () => {});
+    pictureAt(`${slidePath(piece.slide_number)}/thumbnail.jpg`).then((url) => scan.setAttribute("href", url), () => {});
     const state = piece.counts ? (piece.placement ? "placed" : "guessed") : "uncounted";
     piece.group = shape(
       "g",

@@ -22,9 +22,9 @@ const announce = (name, detail) => events.dispatchEvent(new CustomEvent(name, { 
 export const actionsOf = (caseId) => actions.filter((action) => action.caseId === caseId);
 export const nameOf = (caseId) => cases.get(caseId)?.name;
 
-// A slide is sent by its place in the case, and a new run may put another there.
+// A slide is sent by its number in the case, and a new run may put another there.
 export const hasLostSlide = ({ caseId, slide }) =>
-  slide && !cases.get(caseId).slides.some(({ place, scan }) => place === slide.place && scan === slide.scan);
+  slide && !cases.get(caseId).slides.some(({ slide_number, scan }) => slide_number === slide.slide_number && scan === slide.scan);
 export const lostSlideText = ({ slide }) => `A new run has moved or replaced ${slide.name}. Make this change again.`;
 
 export function add(action) {

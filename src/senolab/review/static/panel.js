@@ -11,7 +11,7 @@ const WITHOUT_BED = { bed: "No bed on this slide", node: "Lymph node", baseline:
 
 export function showPanel(slideProblem) {
   const { shown } = visit;
-  const slide = slideAt(visit.place);
+  const slide = slideAt(visit.slide_number);
   setTitle(shown.name);
   showState(byId("state"), shown.state);
   showOutcome("", shown.outcome);
@@ -33,11 +33,11 @@ export function showPanel(slideProblem) {
   byId("sign").textContent = shown.sign_off ? "Reopen" : shown.seat.is_adjudicator ? "Adjudicate" : "Sign off";
 }
 
-const isAccepted = ({ place, is_bed_accepted: isSaved }) =>
-  isSaved || unsaved().some(({ body, error }) => !error && body?.kind === "accept-bed" && body.slide === place);
+const isAccepted = ({ slide_number, is_bed_accepted: isSaved }) =>
+  isSaved || unsaved().some(({ body, error }) => !error && body?.kind === "accept-bed" && body.slide === slide_number);
 
 export function showBedBar() {
-  const slide = slideAt(visit.place);
+  const slide = slideAt(visit.slide_number);
   if (!slide) return;
   const hasBed = slide.role === "bed" && slide.bed.length > 0;
   const size = slide.bed_size ? `: ${slide.bed_size}` : "";
@@ -62,7 +62,7 @@ export function showSteps(gallery, goToSlide) {
   show("step-foci", foci !== 0 && !shown.is_unaided, foci === called, foci ? `${called} of ${foci}` : "", () => gallery.step(1));
   const beds = shown.slides.filter((slide) => slide.role === "bed" && slide.was_bed_proposed && slide.bed.length);
   const open = beds.filter((slide) => !isAccepted(slide) && !slide.is_bed_edited);
-  const toBed = () => (open[0] && open[0].place !== visit.place ? goToSlide(open[0].place) : byId("fit").click());
+  const toBed = () => (open[0] && open[0].slide_number !== visit.slide_number ? goToSlide(open[0].slide_number) : byId("fit").click());
   show("step-beds", beds.length, !open.length, `${beds.length - open.length} of ${beds.length}`, toBed);
   byId("open-map").hidden = shown.is_unaided || !shown.slides.some(({ role }) => role === "bed");
   show("step-map", shown.bed_doubt || shown.is_placed, !shown.bed_doubt, "", byId("open-map").onclick);

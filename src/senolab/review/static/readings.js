@@ -42,12 +42,12 @@ export class SideBySide {
     this.isOn = isOn && readings.length > 0;
     byId("compare").hidden = !readings.length;
     byId("compare").setAttribute("aria-pressed", this.isOn);
-    const shown = this.isOn && visit.place !== null ? readings : [];
+    const shown = this.isOn && visit.slide_number !== null ? readings : [];
     this.#panes = shown.map(({ reader, rcb_text: rcb, slides: own }) =>
-      pane(`${reader}: ${rcb}`, own[visit.place].amount, marksOf(own[visit.place])),
+      pane(`${reader}: ${rcb}`, own[visit.slide_number].amount, marksOf(own[visit.slide_number])),
     );
     if (shown.length && !seat.is_adjudicator) {
-      this.#panes.push(pane("The model", slides.find(({ place }) => place === visit.place).amount, null));
+      this.#panes.push(pane("The model", slides.find(({ slide_number }) => slide_number === visit.slide_number).amount, null));
     }
     byId("panes").replaceChildren(...this.#panes.map(({ figure }) => figure));
     this.viewer.divide(this.#panes.length, this.#panes.flatMap(({ marks }) => marks ?? []).flatMap(({ rings }) => rings));

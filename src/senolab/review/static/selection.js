@@ -15,7 +15,7 @@ const BED_BUTTONS = {
 const BED_LABELS = { replace: "Draw the bed", add: "Add to the bed", remove: "Cut from the bed" };
 
 export class Selection {
-  // { target, slide, path }. The target is the field or the points, and the slide's place.
+  // { target, slide, path }. The target is the field or the points, and the slide's number.
   chosen = null;
   tool = null;
   #toolName = null;
@@ -126,7 +126,7 @@ export class Selection {
     if (name === "ruler") this.#setTool(name, new Ruler(slide.mpp, (mm) => this.#offerLength(mm)));
     if (name !== "corners") return;
     if (!slide.corners.length) return say("This slide has no bed with corners to move. Draw one with R.", true);
-    const move = (was, rings) => act("Move a corner of the bed", { kind: "bed", mode: "replace", was, rings, slide: slide.place }, { slide });
+    const move = (was, rings) => act("Move a corner of the bed", { kind: "bed", mode: "replace", was, rings, slide: slide.slide_number }, { slide });
     this.#setTool(name, new Corners(slide, move));
     this.viewer.paint();
   }
@@ -230,7 +230,7 @@ export class Selection {
   #offer(where, path, title, text) {
     this.onBusy();
     const { slide } = this.viewer.heat;
-    this.chosen = { target: { ...where, slide: slide.place }, slide, path };
+    this.chosen = { target: { ...where, slide: slide.slide_number }, slide, path };
     byId("selection-title").textContent = title;
     byId("selection-text").textContent = text;
     byId("percent").value = "";

@@ -28,8 +28,8 @@ export function signOrReopen() {
 // A node that is named like a block is taken for breast, so she signs with every slide in view.
 function showSlides() {
   const { slides, stains } = visit.shown;
-  const scored = slides.map(({ place, name, role }) =>
-    element("li", {}, picture(`${slidePath(place)}/thumbnail.jpg`), element("b", {}, ROLES[role]), name),
+  const scored = slides.map(({ slide_number, name, role }) =>
+    element("li", {}, picture(`${slidePath(slide_number)}/thumbnail.jpg`), element("b", {}, ROLES[role]), name),
   );
   const unscored = stains.map(({ name }) => element("li", { className: "quiet" }, element("b", {}, "Not scored"), name));
   byId("sign-slides").replaceChildren(...scored, ...unscored);

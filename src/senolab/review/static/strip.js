@@ -10,7 +10,7 @@ let builtFor = "";
 
 export function showStrip(goToSlide) {
   const { slides, stains, sign_off: signOff } = visit.shown;
-  const key = JSON.stringify([visit.id, slides.map(({ place, scan }) => [place, scan]), stains]);
+  const key = JSON.stringify([visit.id, slides.map(({ slide_number, scan }) => [slide_number, scan]), stains]);
   if (key !== builtFor) {
     builtFor = key;
     const unscored = stains.map(({ name }, number) =>
@@ -20,8 +20,8 @@ export function showStrip(goToSlide) {
   }
   slides.forEach((slide, index) => {
     const shown = byId("strip").children[index];
-    const asked = unsaved().findLast(({ body, error }) => !error && body?.role && body.slide === slide.place);
-    shown.setAttribute("aria-current", slide.place === visit.place);
+    const asked = unsaved().findLast(({ body, error }) => !error && body?.role && body.slide === slide.slide_number);
+    shown.setAttribute("aria-current", slide.slide_number === visit.slide_number);
     shown.querySelector(".amount").textContent = `${slide.amount}${slide.is_bed_accepted ? " ✓" : ""}`;
     const menu = shown.querySelector("select");
     menu.value = asked?.body.role ?? slide.role;
@@ -30,18 +30,18 @@ export function showStrip(goToSlide) {
   });
 }
 
-function item({ place, name }, goToSlide) {
+function item({ slide_number, name }, goToSlide) {
   const options = Object.entries(ROLES).map(([value, text]) => element("option", { value, disabled: value === "unassigned" }, text));
   const menu = element("select", { ariaLabel: `Role of ${name}` }, ...options);
   menu.onchange = () => {
     const role = menu.value;
     menu.blur();
-    act(`${name}: ${ROLES[role].toLowerCase()}`, { kind: "role", role, slide: place });
+    act(`${name}: ${ROLES[role].toLowerCase()}`, { kind: "role", role, slide: slide_number });
   };
   const button = element(
     "button",
-    { onclick: () => goToSlide(place), title: name },
-    picture(`${slidePath(place)}/thumbnail.jpg`),
+    { onclick: () => goToSlide(slide_number), title: name },
+    picture(`${slidePath(slide_number)}/thumbnail.jpg`),
     element("b", {}, name),
     element("span", { className: "amount" }),
   );
