@@ -64,7 +64,7 @@ def read_source(path: Path, offset_px: tuple[int, int], alias: str | None) -> So
     levels = [header for header in headers if "VOLUME" in header.get("ImageType", ())]
     if not levels:
         raise InputError(f"The series of {path} has lost its image. Put its files back.")
-    finest = max(levels, key=lambda header: header.TotalPixelMatrixColumns)
+    finest: pydicom.Dataset = max(levels, key=lambda header: header.TotalPixelMatrixColumns)
     finest.decode()  # its names are copied into files with another character set
     if alias is not None:
         finest = _known_as(alias, finest)
