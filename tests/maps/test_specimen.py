@@ -145,6 +145,14 @@ def test_a_typed_size_is_not_multiplied_by_one_focus(case_of, block, senolab):
     assert do(case, kind="sign-off")["rcb_index"] == round(index, 3)
 
 
+def test_a_trace_on_a_block_of_scar_does_not_widen_the_bed(case_of, block):
+    left, right = block("a", THIRDS[0]), block("c", THIRDS[2])
+    trace = block("b", THIRDS[1], foci=[shapely.box(4400, 1780, 4430, 1810)])
+    case, plain = case_of(left, trace, right), case_of(left, block("b", THIRDS[1]), right)
+    assert [focus.has_extent for focus in case.corrected()[1].foci] == [False]
+    assert numbers(case)[:2] == numbers(plain)[:2]
+
+
 def test_a_gap_is_unknown_and_not_scar(case_of, block):
     whole = case_of(block("w", SECTION))
     case = case_of(block("a", THIRDS[0]), block("c", THIRDS[2]))

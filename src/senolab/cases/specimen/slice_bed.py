@@ -79,7 +79,9 @@ def _foci_on_slice(piece: Piece) -> Iterator[Focus]:
         return
     shapely.prepare(piece.tissue)
     for focus in slide.foci:
-        if focus.area_mm2 and focus.is_invasive and piece.tissue.intersects(focus.hull):
+        # A block of scar has fields that stand in for foci, which must not widen the bed.
+        is_tumour = focus.area_mm2 and (focus.has_extent or focus.is_confirmed)
+        if is_tumour and focus.is_invasive and piece.tissue.intersects(focus.hull):
             yield replace(focus, hull=piece.on_slice(focus.hull))
 
 

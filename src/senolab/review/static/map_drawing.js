@@ -71,7 +71,9 @@ export class MapDrawing {
     this.#view = view;
     this.svg.setAttribute("viewBox", view.join(" "));
     this.#pieces.forEach((piece) => this.move(piece));
-    const lengthMm = 10 ** Math.floor(Math.log10(200 * this.mmAPx));
+    const mostMm = 130 * this.mmAPx;
+    const tens = 10 ** Math.floor(Math.log10(mostMm));
+    const lengthMm = tens * [5, 2, 1].find((step) => step * tens <= mostMm);
     byId("map-scale").style.width = `${lengthMm / this.mmAPx}px`;
     byId("map-scale").textContent = `${lengthMm} mm`;
   }

@@ -18,7 +18,8 @@ _MPP, _SIDE = 0.5, 4
 _PERCENT = np.zeros((2 * _SIDE, 3 * _SIDE))
 _PERCENT[2:5, 1:4] = [[0, 45, 65], [45, 85, 45], [0, 65, 0]]
 _PERCENT[3:6, 9:11] = [[45, 0], [65, 45], [45, 25]]
-_HEADERS = ["case", "slide", "block", "x_mm", "y_mm", "rotation_deg", "flipped", "positive_nodes"]
+_FINDINGS = {"in_situ_percent": 0, "positive_nodes": 0}
+_HEADERS = ["case", "slide", "slice", "block", "x_mm", "y_mm", "rotation_deg", "flipped"]
 
 
 def run_specimen_demo(out: Path, model: Path, seed: int) -> str:
@@ -40,9 +41,9 @@ def run_specimen_demo(out: Path, model: Path, seed: int) -> str:
             seed=seed,
             tissue=placement.to_slide(areal(cell & tissue), _MPP),
         )
-        flipped = "yes" if is_flipped else "no"
-        rows.append(["S1", f"S1_{block}.tif", block, *corner, placement.rotation_deg, flipped, 0])
-    write_table(out / "manifest.csv", _HEADERS, rows)
+        place = *corner, placement.rotation_deg, "yes" if is_flipped else "no"
+        rows.append(["S1", f"S1_{block}.tif", 1, block, *place, *_FINDINGS.values()])
+    write_table(out / "manifest.csv", [*_HEADERS, *_FINDINGS], rows)
     (result,) = run_cohort(out / "manifest.csv", out / "results", model).cases
     return (
         f"A generated slice in {len(rows)} blocks, placed by {out / 'manifest.csv'}:\n"
