@@ -1014,7 +1014,7 @@ def test_two_readers_one_blind_and_killed_then_an_adjudicator(host, serve, propo
     bo = open_case(host(proposals, "Bo")[1], "proposed", None)
     expect(bo.locator("#history li")).to_have_count(0)
     enter(bo, "d90")
-    fill(bo, nodes_examined=7, **findings)
+    fill(bo, nodes_examined=7, case_percent=40, **findings)
     sign(bo)
     ann = open_case(host(proposals, "Ann", blind=True)[1], "proposed", None)
     expect(ann.locator("#cellularity")).to_have_text("1.0%")
@@ -1064,6 +1064,8 @@ def test_two_readers_one_blind_and_killed_then_an_adjudicator(host, serve, propo
     for page in (bo, cy):
         expect(page.locator("#state")).to_have_text("awaiting a reader")
         expect(page.locator("#notes")).to_contain_text("by Bo was reopened (A second look)")
+    cy.click("#sign")
+    expect(cy.locator("#sign-obstacle")).to_contain_text("cannot be adjudicated yet")
 
 
 def test_reports_read_without_the_manual_at_the_width_of_a4(host, proposals, open_case):

@@ -272,6 +272,22 @@ def test_a_plan_says_who_reads_and_a_case_waits_for_them_all(proposals, senolab)
     assert [cell.value for cell in audit["F"]].count("plan") == 2
 
 
+def test_a_rerun_leaves_a_disputed_case_listed_and_without_a_result(proposals):
+    pages = Page(proposals, "Ann", blind=True), Page(proposals, "Bo", blind=True)
+    for page, percent in zip(pages, (1, 10), strict=True):
+        page.sign(percent)
+    run = read_run(proposals)
+    run.cases[0].findings["positive_nodes"] = 0
+    run.save()
+    cy = Page(proposals, "Cy", adjudicate=True)
+    shown = [*cy.get("/t/api/cases").json()["cases"], *(p.get(CASE).json() for p in (*pages, cy))]
+    assert [one["state"] for one in shown] == ["review outdated"] * 4
+    assert final(proposals, "state", "cellularity_percent") == ["review outdated", ""]
+    assert reads(proposals, "round", "state")[:2] == [("1", "superseded"), ("", "review outdated")]
+    found = workflows.agree_folder(proposals)
+    assert found.comparisons[0].discordant[0].values == (1, 10)
+
+
 def test_readers_who_share_out_the_cases_say_so_in_the_plan(proposals):
     ann, _ = Page(proposals, "Ann"), Page(proposals, "Bo")
     ann.sign(10)
@@ -368,7 +384,14 @@ def test_agreement_and_exports_take_the_readings_and_the_final_result(proposals,
         workflows.export_results(proposals, tmp_path, format="xlsx", signed_only=True)
     Page(proposals, "Cy", adjudicate=True).choose("Bo")
 
-    comparisons = workflows.agree_folder(proposals).comparisons
+    found = workflows.agree_folder(proposals, report=tmp_path / "agreement.html")
+    comparisons, report = found.comparisons, (tmp_path / "agreement.html").read_text("utf-8")
+    for words in (
+        "The folder proposals",
+        "Ann and Bo gave the same class in 0 of 1",
+        "not that of",
+    ):
+        assert words in report
     assert [(one.first, one.second) for one in comparisons] == [
         ("Ann", "Bo"),
         *((name, "the model") for name in ("Ann", "Bo", "The final result")),

@@ -88,8 +88,8 @@ class ReviewService:
             if result.is_unaided and not result.is_model_hidden and not beside:
                 beside = [case]  # her own, now that the viewer shows the model's
             about = self._about() | {"readings": list(map(reading_views.reading, beside))}
-            is_trial = case.roster.is_trial
-            return views.case(case, result) | about | {"is_trial": is_trial}
+            about |= {"is_trial": case.roster.is_trial, "hold_up": self._hold_up(case_id)}
+            return views.case(case, result) | about
 
     def record(self, asked: Json, case_id: str) -> Json:
         """A sign-off is in the tables before the reply. For the rest, `publish` follows it."""
@@ -233,9 +233,15 @@ class ReviewService:
             if not self._seat.author:  # she has had the readings in view all the same
                 log_sitting(run, name, self._seat.reader.is_blind)
             raise
-        course = self._cases.case(case_id).course()
-        if asked.get("kind") == "sign-off" and course.state in (State.AWAITING, State.OUTDATED):
-            raise InputError(f"This case cannot be adjudicated yet. {course.cause}")
+        if asked.get("kind") == "sign-off" and (hold_up := self._hold_up(case_id)):
+            raise InputError(hold_up)
+
+    def _hold_up(self, case_id: str) -> str:
+        """Why an adjudicator must wait, if she must."""
+        course = self._cases.case(case_id).course() if self._seat.is_adjudicator else None
+        if course and course.state in (State.AWAITING, State.OUTDATED):
+            return f"This case cannot be adjudicated yet. {course.cause}"
+        return ""
 
     def _task(self, listed: int) -> str:
         if self._seat.is_adjudicator:

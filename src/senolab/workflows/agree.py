@@ -170,8 +170,9 @@ class _Found:
         if alone.sources.get("bed_length_mm") == Source.PROPOSED and alone.proposed.size:
             self.lower_bounds += alone.proposed.size.is_lower_bound
         here = model_rating(alone, result if result.sign_off else counted[0].result).rcb_class
-        if (tabled := result.model_outcome.burden) and here and here != tabled.rcb_class:
-            self.other_classes.append(f"{result.case} ({here} here, {tabled.rcb_class} there)")
+        tabled = result.model_outcome.burden.rcb_class if result.model_outcome.burden else "blank"
+        if here and here != tabled:
+            self.other_classes.append(f"{result.case} ({here} here, {tabled} there)")
 
     def notes(self, readings: str, is_shared: bool) -> Iterator[str]:
         if self.unblinded:
@@ -199,9 +200,9 @@ class _Found:
         )
         if self.other_classes:
             yield (
-                "Here the model keeps its own proposed findings. In cases.csv, "
-                "model_rcb_class takes those that the reader typed, and so differs for "
-                f"{name_some(self.other_classes)}."
+                f"The model's class is not that of cases.csv for {name_some(self.other_classes)}. "
+                "Here the model keeps its own proposed findings. There it takes those that the "
+                "reader typed, and is blank where no class is certain."
             )
         if self.lower_bounds:
             yield (

@@ -5,7 +5,7 @@ import { BED, CALLS, CORRECTED, EXCLUDED, boxOf, label, pathOf, stroke } from ".
 import { visit } from "./visit.js";
 
 export function showReadings() {
-  const { readings, seat, chosen } = visit.shown;
+  const { readings, seat, chosen, hold_up: holdUp } = visit.shown;
   byId("readings").hidden = !seat.is_adjudicator || !readings.length;
   if (byId("readings").hidden) return;
   const row = (label, texts, className = "") =>
@@ -24,6 +24,7 @@ export function showReadings() {
   ];
   const remarks = each(({ not_evaluable: why, comment }) => `${why} ${comment}`.trim());
   if (remarks.some(Boolean)) rows.push(row("Comment", remarks));
+  if (holdUp) rows.unshift(element("caption", { className: "notice" }, holdUp));
   byId("readings").replaceChildren(...rows);
 }
 

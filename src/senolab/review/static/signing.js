@@ -90,7 +90,7 @@ export function showSigning() {
   byId("reason-row").hidden = byId("reason").disabled = !isOwn || verdict() !== "not_evaluable";
   const forGood = visit.shown.is_trial && "This reading is kept for good, even if you reopen the case.";
   showNotes("sign-notes", [...notes, caveat, forGood]);
-  const obstacle = unsavedText() || refusal;
+  const obstacle = visit.shown.hold_up || unsavedText() || refusal;
   Object.assign(byId("sign-obstacle"), { textContent: obstacle, hidden: !obstacle });
   const wasDisabled = byId("sign-confirm").disabled;
   byId("sign-confirm").disabled = Boolean(obstacle);
