@@ -142,7 +142,12 @@ def _scoring(tally: Tally, accounts: dict[str, ModelAccount]) -> Iterator[str]:
         slides = counted(tally.slides_without_bed, "slide")
         yield f"The software found no tumour, and so proposed no bed, on {slides}."
     if beds:
-        yield "The software's cellularity for a case was the mean over its beds, weighted by area."
+        yield "The software's cellularity for a case was the mean over its bed, weighted by area."
+    if placed := sum(result.is_placed for result in tally.results):
+        yield (
+            f"In {counted(placed, 'case')}, the slides were placed on a map of the specimen, and "
+            "the bed was measured across them in the slice where it was largest."
+        )
     if own := sum(map(_has_own_cellularity, tally.results)):
         cases = counted(own, "case")
         yield f"A reviewer's own estimate took its place, wholly or in part, in {cases}."

@@ -30,6 +30,7 @@ class Proposed:
     is_wanted: bool = False
     left_out: tuple[str, ...] = ()
     has_confirmed_deposit: bool = False
+    sampled_share: float = 1
 
     def range_of(self, findings: Findings, sources: dict[str, Source]) -> tuple[Findings, Findings]:
         """The findings at their least and at their most, where they are unknown or in doubt."""
@@ -37,6 +38,8 @@ class Proposed:
         for name in ("bed_length_mm", "bed_width_mm"):
             if self.size and self.size.is_lower_bound and sources.get(name) == Source.PROPOSED:
                 most[name] = _UNSEEN_BED * self.values[name]
+            if side_mm := findings[name]:  # as if what was not sampled were scar
+                least[name] = side_mm * self.sampled_share
         if sources.get("in_situ_percent") == Source.PROPOSED:
             most["in_situ_percent"] = 0
         if self.is_wanted and findings["positive_nodes"] is None:
@@ -103,6 +106,15 @@ def propose_findings(
     left_out = tuple(specimen.left_out)
     is_in_situ_alone = bool(tumours and not invasive)
     is_confirmed = any(place.confidence == 1 for place in deposits)
+    sampled_share = specimen.placed.sampled_percent / 100 if specimen.placed else 1
     return Proposed(
-        values, size, is_in_situ_alone, len(deposits), strays, True, left_out, is_confirmed
+        values,
+        size,
+        is_in_situ_alone,
+        len(deposits),
+        strays,
+        True,
+        left_out,
+        is_confirmed,
+        sampled_share,
     )
