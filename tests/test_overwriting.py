@@ -65,7 +65,8 @@ def commands(group, words=()):
 
 def test_every_command_that_writes_can_be_asked_to_overwrite():
     found = dict(commands(typer.main.get_command(app)))
-    assert [name for name, options in found.items() if "--overwrite" not in options] == []
+    without = [name for name, options in found.items() if "--overwrite" not in options]
+    assert without == ["trial"]  # it names no output, and only updates a folder's own results
 
 
 @pytest.mark.parametrize(
