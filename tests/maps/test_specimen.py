@@ -160,9 +160,7 @@ def test_a_gap_is_unknown_and_not_scar(case_of, block):
     assert sampled == pytest.approx(1 - 3 / 7.4, abs=0.03)
     assert numbers(case)[:2] == pytest.approx(numbers(whole)[:2], rel=0.02)
     assert numbers(case)[2] == pytest.approx(numbers(whole)[2] / sampled, rel=0.03)
-    scored, name, site = block("c", THIRDS[2])
-    far = Site(placement=replace(site.placement, x_mm=200))
-    row = row_of(case_of(block("a", THIRDS[0]), (scored, name, far)))
+    row = do(case, kind="slice-bed", slice="", mode="replace", points=box_mm(0, 0, 60, 60))
     assert (row["rcb_class"], row["possible_classes"]) == ("RCB-II", "RCB-I;RCB-II")
 
 
