@@ -269,3 +269,20 @@ def test_the_form_is_signed_unless_it_contradicts_the_numbers(case_of, block):
     row = do(case, kind="sign-off", no_tumour=True)
     assert (row["rcb_class"], row["ypt"], row["ypn"]) == ("RCB-0", "ypTis", None)
     assert "Residual in situ carcinoma: present\nypT: ypTis\n" in synoptic_block(case.result())
+
+
+@pytest.mark.parametrize(
+    ("other", "is_lower_bound"),
+    [
+        (shapely.box(2800, 700, 3600, 1700), "no"),  # across a join
+        (shapely.box(8200, 700, 9000, 1700), "yes"),  # at the rim
+        (shapely.box(8448, 1024, 8640, 1216), "yes"),  # too small and far to join the bed
+    ],
+)
+def test_placing_keeps_the_doubt_that_the_whole_has(case_of, block, other, is_lower_bound):
+    foci = [FOCI[0], other]
+    whole = row_of(case_of(block("w", SECTION, foci=foci, placed=False)))
+    cut = row_of(case_of(*(block("abc"[n], THIRDS[n], foci=foci) for n in range(3))))
+    for row in (whole, cut):
+        assert row["proposed_size_is_lower_bound"] == is_lower_bound
+    assert cut["possible_classes"] == whole["possible_classes"]

@@ -69,10 +69,9 @@ def input_rows(result: CaseResult, outcome: Outcome) -> list[tuple[str, str, str
             text, origin = outcome.cellularity_text, _cellularity_source(result, outcome)
         if name == "positive_nodes" and value is not None and result.nodes_examined is not None:
             text += f" of {result.nodes_examined} examined"
-        if name.startswith("bed") and source == Source.PROPOSED and size and size.is_lower_bound:
-            origin += "; a lower bound"
-        elif name.startswith("bed") and source == Source.PROPOSED and result.is_placed:
-            origin = "measured on the specimen map"
+        if name.startswith("bed") and source == Source.PROPOSED:
+            origin = "measured on the specimen map" if result.is_placed else origin
+            origin += "; a lower bound" if size and size.is_lower_bound else ""
         rows.append((LABELS[name].capitalize(), text, origin))
     return rows
 
