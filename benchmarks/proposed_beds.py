@@ -1,14 +1,14 @@
-"""Proposed beds against known ones, and foci in real tissue with and without tumour.
+"""Proposed beds against known ones.
 
     python benchmarks/proposed_beds.py DATA WORK [--cases 20] [--model tissue]
 
-Mosaics are laid from real fields that the model was not trained on: carcinoma from masks, in an
+Mosaics are laid from real fields: carcinoma from masks that the model was not trained on, in an
 oval with gaps, among fields with no epithelium. Generated slides are scored by a model that was
 trained on other generated patients. The true bed is the hull of the true tumour.
 """
 
 import argparse
-import runpy
+import sys
 import time
 import warnings
 from pathlib import Path
@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import shapely
 
-from senolab import Notice, cellularity, tissue
+from senolab import Notice, cellularity
 from senolab.images.pictures import rescale
 from senolab.maps.mapping import surveyed
 from senolab.maps.size import measure_bed
@@ -29,16 +29,20 @@ from senolab.slides.geometry.shapes import outline_of
 from senolab.slides.slide import Slide
 from senolab.slides.tissue import find_tissue
 from senolab.tissue.classes import CARCINOMA, Classes
-from senolab.tissue.samples import stamps_of, stamps_seen_by
+from senolab.tissue.samples import of_seen_patients
 
-BUILD = runpy.run_path(str(Path(__file__).parents[1] / "scripts/build_tissue.py"))
+sys.path.append(str(Path(__file__).parents[1] / "scripts"))
 ROWS, COLUMNS, FIELD_PX, TRUTH_PX = 9, 12, 256, 64
 
 
 def unseen_images(data, work, model):
-    BUILD["write_tables"](data, work)
-    images = tissue.read_tissue([work / "first.csv", work / "second.csv"], work / "classes.csv")
-    return images.subset(~np.isin(stamps_of(images), stamps_seen_by(model)))
+    """With every image that has no epithelium, since the model learned from all of those."""
+    from build_tissue import as_images, image_rows
+
+    work.mkdir(parents=True, exist_ok=True)
+    images = as_images(image_rows(data, work), "images.csv", data, work)
+    is_clear = [one.label == Classes.NONE for one in images.images]
+    return images.subset(~of_seen_patients(images, model) | is_clear)
 
 
 def real_fields(images):
@@ -123,28 +127,10 @@ def show(name, results):
     )
 
 
-def foci_by_label(images, model):
-    """Each image is scored as a small slide."""
-    for source, label in (
-        ("atlas", Classes.NONE),
-        ("atlas", Classes.BENIGN),
-        ("bach", Classes.BENIGN),
-        ("bach", Classes.INVASIVE),
-        ("atlas", Classes.INVASIVE),
-    ):
-        chosen = [one for one in images.images if (one.source, one.label) == (source, label)]
-        maps = [cellularity.map_slide(one.image, model, mpp=one.mpp, role="bed") for one in chosen]
-        found = sum(one.tumour_detected for one in maps)
-        name = f"{source}, {label.name.lower()}"
-        area_cm2 = sum(one.bed_area_mm2 for one in maps) / 100
-        print(f"{name}: a focus in {found} of {len(maps)} images, {area_cm2:.3f} cm²")
-
-
 def main(options):
     rng, work = np.random.default_rng(0), options.work
     model = cellularity.load_model(options.model)
     images = unseen_images(options.data, work, model)
-    foci_by_label(images, model)
     fields = real_fields(images)
     print(f"Real fields: {len(fields[0])} with carcinoma, {len(fields[1])} without")
     slides = (mosaic(work / "mosaic.tif", layout(rng), fields, rng) for _ in range(options.cases))

@@ -20,7 +20,7 @@ from plain_baseline import FIELD_PX, baseline, real_fields, timed
 from senolab import cellularity
 from senolab.features.quality import inspect
 from senolab.images.pictures import rescale
-from senolab.maps.scoring import read_field
+from senolab.maps.field_pixels import read_field
 from senolab.models.scores import Field
 from senolab.phantoms.patches import write_phantoms
 from senolab.phantoms.pyramid import write_pyramid

@@ -108,8 +108,6 @@ def test_the_demo_learns_says_what_its_data_is_and_what_to_run_next(demo):
 @pytest.mark.skipif(not shutil.which("bash"), reason="the manual's commands are for bash")
 @pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
 def test_the_commands_of_a_page_run(page, demo):
-    if page.name == "tissue-training.md":
-        pytest.importorskip("torch")
     printed = []
     for language, code in blocks(page):
         if code.startswith("senolab agree central"):

@@ -1,29 +1,32 @@
+import json
+import lzma
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from senolab import cellularity
 from senolab.images.pictures import resize
-from senolab.models.loading import SHIPPED_FOLDER
 from senolab.models.method import Runtime
 from senolab.models.model import FORMAT, KIND
 from senolab.models.scores import Field, Layer
 from senolab.models.tissue import shape
-from senolab.models.tissue.method import join_windows, windows_of
-from senolab.models.tissue.triage import Triage
+from senolab.models.tissue.mapper import join_windows, windows_of
+from senolab.models.tissue.screening import Screening
 from senolab.models.tissue.verdict import Verdict
 from senolab.phantoms.patches import draw_phantom
 from senolab.store.model_file import read_model, write_model
 
+FORMATS = Path(__file__).parents[1] / "formats"
 WINDOW = resize(draw_phantom(50, 0).rgb, shape.WINDOW_PX, shape.WINDOW_PX)[None]
 
 
 def test_the_backbone_is_dinov2_as_transformers_runs_it():
     torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
-    from senolab.models.tissue.torch_network import Network, pretrained_weights
+    from senolab.models.tissue.torch_network import MapperNetwork, pretrained_weights
 
-    ours = Network(pretrained_weights(None))
+    ours = MapperNetwork(pretrained_weights(None))
     theirs = transformers.AutoModel.from_pretrained(shape.BACKBONE)
     side_px = shape.PLACE_TOKENS * shape.TOKEN_PX
     rgb = resize(WINDOW[0], side_px, side_px)[None]
@@ -33,6 +36,25 @@ def test_the_backbone_is_dinov2_as_transformers_runs_it():
         expected = torch.nn.functional.layer_norm(tokens[:, 1:], [shape.WIDTH], eps=1e-6)
         found = ours(torch.tensor(rgb), (0, 0))[1].flatten(1, 2)
     np.testing.assert_allclose(found, expected, atol=2e-3)
+
+
+def test_the_judges_encoder_is_dinov2_as_transformers_runs_it():
+    torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
+    from senolab.models.tissue.windows import CentredWindow
+
+    theirs = transformers.AutoModel.from_pretrained(shape.BACKBONE)
+    pixels = torch.tensor((WINDOW - shape.PIXEL_MEAN) / shape.PIXEL_SPREAD).permute(0, 3, 1, 2)
+    with torch.no_grad():
+        states = theirs(pixels.float(), output_hidden_states=True).hidden_states
+    encoder = cellularity.load_model().trained.judge.encoder
+    found = encoder.features(CentredWindow(WINDOW[0], np.ones((16, 16)))).reshape(
+        -1, 3, shape.WIDTH
+    )
+    for block, (mean, _, spread) in zip(shape.JUDGED_BLOCKS, found, strict=True):
+        tokens = torch.nn.functional.layer_norm(states[block + 1][0, 1:], [shape.WIDTH]).numpy()
+        # Its weights have 7 bits, and its places are the middle of a slightly larger grid.
+        assert np.corrcoef(mean, tokens.mean(axis=0))[0, 1] > 0.98
+        assert np.corrcoef(spread, tokens.std(axis=0))[0, 1] > 0.9
 
 
 def test_onnx_runtime_agrees_with_torch():
@@ -83,17 +105,16 @@ def test_the_interval_reaches_down_to_what_is_left_without_the_uncertain():
 
 def test_the_screen_in_onnx_runtime_agrees_with_torch():
     torch = pytest.importorskip("torch")
-    from senolab.models.tissue.quantised import dequantise
-    from senolab.models.tissue.torch_network import Network
+    from senolab.models.tissue.torch_network import MapperNetwork
 
     scorer = cellularity.load_model("tissue").prepare()
-    screen = Network(dequantise(scorer.method.weights)).screen
+    screen = MapperNetwork(scorer.method.weights()).screen
     with torch.no_grad():
         expected = screen(torch.tensor(WINDOW))
-    np.testing.assert_allclose(scorer.triage.screen(WINDOW[0]), expected[0], atol=1e-3)
+    np.testing.assert_allclose(scorer.screening.screen(WINDOW[0]), expected[0], atol=1e-3)
 
 
-def test_only_a_field_that_triage_clears_is_spared_the_network():
+def test_only_a_field_that_screening_clears_is_spared_the_network():
     scorer, windows = cellularity.load_model("tissue").prepare(), []
     counted = replace(scorer, run=lambda batch: windows.append(batch) or scorer.run(batch))
     pink = np.full((shape.FIELD_PX, shape.FIELD_PX, 3), (235, 190, 215), np.uint8)
@@ -103,8 +124,35 @@ def test_only_a_field_that_triage_clears_is_spared_the_network():
     assert counted.answer([Field(pink)], None, features=True)[0].features is not None
 
 
-def test_a_model_stored_without_a_glance_takes_none(tmp_path):
-    stored = read_model(SHIPPED_FOLDER / "tissue.safetensors", KIND, FORMAT)
+@pytest.fixture
+def format_2(tmp_path):
+    """A small network with generated weights, as the release of that format wrote it."""
+    packed = (FORMATS / "cellularity-2/tissue.safetensors.xz").read_bytes()
+    (tmp_path / "format-2.safetensors").write_bytes(lzma.decompress(packed))
+    return tmp_path / "format-2.safetensors"
+
+
+def test_a_model_of_format_2_answers_as_it_did_and_so_does_an_altered_copy(format_2, tmp_path):
+    expected = json.loads((FORMATS / "cellularity-2/tissue-answers.json").read_text())
+    model = cellularity.load_model(format_2)
+    assert model.fingerprint == expected.pop("fingerprint")
+    assert model.trained.seen.tolist() == [0, 1, 2]
+    model.with_caveat("Altered.").save(tmp_path / "copy")
+    for one in (model, tmp_path / "copy"):
+        [found] = cellularity.predict(FORMATS / "cellularity-1/patch.png", one, mpp=1.0)
+        # Processors round the integer steps differently.
+        assert {name: getattr(found, name) for name in expected} == pytest.approx(expected, abs=0.7)
+
+
+def test_the_weights_come_back_out_of_a_graph(format_2):
+    from senolab.models.tissue.quantised import dequantise
+
+    old = cellularity.load_model(format_2).trained.method
+    np.testing.assert_equal(old.as_mapper().weights(), dequantise(old.weights))
+
+
+def test_a_model_stored_without_a_glance_takes_none(format_2, tmp_path):
+    stored = read_model(format_2, KIND, FORMAT)
     verdict = stored.content["parameters"]["method"]["parameters"]["verdict"]["parameters"]
     assert verdict.pop("least_glanced_chance") > 0
     write_model(tmp_path / "old.safetensors", KIND, *stored)
@@ -116,7 +164,7 @@ def test_a_glance_at_all_tokens_in_any_order_is_the_whole_answer():
     scorer = cellularity.load_model("tissue", device="cpu-fp32").prepare()
     order = np.random.default_rng(0).permutation(shape.WINDOW_TOKENS**2)
     whole = scorer.run(WINDOW)[0].reshape(-1, shape.OUTPUTS)
-    np.testing.assert_allclose(scorer.triage.glance(WINDOW[0], order), whole[order], atol=2e-3)
+    np.testing.assert_allclose(scorer.screening.glance(WINDOW[0], order), whole[order], atol=2e-3)
 
 
 @pytest.mark.parametrize(
@@ -130,16 +178,16 @@ def test_a_glance_at_all_tokens_in_any_order_is_the_whole_answer():
     ],
     ids=["nothing suspected", "acquitted", "confirmed", "no glance", "too much for a glance"],
 )
-def test_triage_clears_a_suspect_only_after_a_glance_at_it(
+def test_screening_clears_a_suspect_only_after_a_glance_at_it(
     suspects, has_epithelium, least_glanced_chance, is_clear
 ):
     screened = np.full((shape.WINDOW_TOKENS,) * 2, -9.0)
     screened[suspects] = 2
     logits = np.full((*screened.shape, shape.OUTPUTS), -9.0)
     logits[12, 3, 1] = 2 if has_epithelium else -9
-    triage = Triage(
+    screening = Screening(
         Verdict(least_glanced_chance=least_glanced_chance),
         lambda _: screened,
         lambda _, tokens: logits.reshape(-1, shape.OUTPUTS)[tokens],
     )
-    assert triage.is_clear(WINDOW[0]) == is_clear
+    assert screening.is_clear(WINDOW[0]) == is_clear

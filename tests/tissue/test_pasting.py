@@ -2,18 +2,18 @@ import numpy as np
 import pytest
 
 from senolab.tissue.classes import Classes
-from senolab.tissue.lessons import Plane
 from senolab.tissue.pasting import paste_cells, paste_nests
+from senolab.tissue.training_tiles import Plane
 
 
-def lesson(rgb, classes):
+def tile(rgb, classes):
     return np.full((160, 160, 6), (*rgb, classes, 255, 255), np.uint8)
 
 
 @pytest.mark.parametrize("paste", [paste_cells, paste_nests])
 @pytest.mark.parametrize("seed", range(4))
 def test_pasted_carcinoma_is_labelled_where_it_lies_and_spares_benign_glands(paste, seed):
-    ground, donor = lesson((230, 170, 200), Classes.NONE), lesson((150, 90, 170), Classes.INVASIVE)
+    ground, donor = tile((230, 170, 200), Classes.NONE), tile((150, 90, 170), Classes.INVASIVE)
     ground[:40, :, Plane.CLASSES] = Classes.BENIGN
     donor[10::20, 10::20, :3] = 0
     pixels = ground.copy()

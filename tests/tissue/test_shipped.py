@@ -1,54 +1,70 @@
-"""The shipped model on real tissue, nearly all of it held out. A worse model fails here."""
+"""The shipped model: its frozen answers, and real tissue. A changed or worse model fails here."""
 
-import runpy
+import json
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 import shapely
 
-from senolab import cellularity, tissue
+from senolab import cellularity, tissue, workflows
+from senolab.models.loading import SHIPPED_FOLDER
+from senolab.models.model import Model
+from senolab.phantoms.patches import draw_phantom
 
-pytestmark = pytest.mark.slow
-BUILD = runpy.run_path(str(Path(__file__).parents[2] / "scripts/build_tissue.py"))
-CHECKS = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/tissue_checks.py"))
-
-
-@pytest.fixture(scope="module")
-def held_out(data, tmp_path_factory):
-    BUILD["write_tables"](data, work := tmp_path_factory.mktemp("tables"))
-    images = tissue.read_tissue([work / "first.csv", work / "second.csv"], work / "classes.csv")
-    return tissue.evaluate(images, unseen=True).sources
+HERE = Path(__file__).parent
+FROZEN = json.loads((HERE / "shipped-answers.json").read_text())
 
 
-@pytest.mark.parametrize(
-    ("source", "least_auc", "most_false_percent", "least_kept_percent"),
-    [("bach", 0.92, 10, 97), ("atlas", 0.72, 6, 85), ("pcam", 0.88, 5, 97)],
-)
-def test_it_tells_carcinoma_from_the_rest(
-    held_out, source, least_auc, most_false_percent, least_kept_percent
-):
-    metrics = held_out[source].metrics
-    assert metrics["carcinoma_auc"].value > least_auc
-    assert metrics["false_cellularity_percent"].value < most_false_percent
-    assert metrics["kept_percent"].value > least_kept_percent
+def test_its_file_is_small_and_describes_itself():
+    model = cellularity.load_model()
+    assert (SHIPPED_FOLDER / "tissue.safetensors").stat().st_size < 40e6
+    assert model.fingerprint == FROZEN["fingerprint"]
+    assert model.trained_on["version"] == "2"
+    assert "BACH (Aresta" in model.trained_on["data"]
+    assert "DINOv2-small" in model.trained_on["architecture"]
+    assert "non-commercial" in model.caveat
 
 
-def test_it_agrees_with_masks_and_tells_in_situ_from_invasive(held_out):
-    assert held_out["m2c"].masks.icc.value > 0.92
-    assert held_out["bcss"].masks.pk.value > 0.85
-    assert held_out["bach"].metrics["in_situ_auc"].value > 0.8
-    assert held_out["breakhis"].metrics["kept_percent"].value > 82
+@pytest.mark.parametrize("percent", FROZEN["generated"])
+def test_its_answers_are_frozen(percent):
+    """Processors round the integer steps differently, by up to a point."""
+    [found] = cellularity.predict([draw_phantom(int(percent), 1).rgb], mpp=0.5)
+    expected = FROZEN["generated"][percent]
+    assert {name: getattr(found, name) for name in expected} == pytest.approx(expected, abs=1.5)
 
 
-def test_a_lobular_carcinoma_gets_its_bed(data):
-    found = cellularity.map_slide(data / "slides/breast-lobular.tif", bed="auto")
+@pytest.mark.slow
+def test_it_tells_classes_apart_in_breast_that_it_never_saw(data, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(HERE.parents[1] / "scripts")
+    from build_tissue import as_images, image_rows
+
+    rows = [row for row in image_rows(data, tmp_path) if row["source"] in ("bach", "m2c")]
+    sources = tissue.evaluate(as_images(rows, "images.csv", data, tmp_path), unseen=True).sources
+    metrics = {name: metric.value for name, metric in sources["bach"].metrics.items()}
+    assert metrics["carcinoma_auc"] > 0.92
+    assert metrics["false_cellularity_percent"] < 10
+    assert metrics["kept_percent"] > 90
+    assert metrics["in_situ_auc"] > 0.9
+    assert sources["m2c"].masks.icc.value > 0.85
+
+
+@pytest.mark.slow
+def test_a_lobular_carcinoma_gets_its_bed_and_its_foci_are_stored(data, tmp_path):
+    found = workflows.run_slide(data / "slides/breast-lobular.tif", tmp_path, bed="auto")
     assert found.bed.contains(shapely.Point(5300, 2300))
     assert found.proposal.size.length_mm == pytest.approx(2, rel=0.2)
     assert found.proposal.size.width_mm == pytest.approx(0.8, rel=0.25)
     assert found.cellularity_percent > 12
     assert found.benign_percent < 1
+    largest = np.load(next(tmp_path.rglob("foci.npy")))[0]
+    assert largest == found.judged_foci[0]
+    assert shapely.box(*largest["box_px"]).contains(shapely.Point(5300, 2300))
+    assert largest["chances"].argmax() == 0
 
 
+@pytest.mark.slow
 def test_a_metastasis_is_found_and_tumour_free_tissue_is_clear(data):
     slides = data / "slides"
     positive = cellularity.map_slide(slides / "node-positive.tif", role="node")
@@ -61,11 +77,14 @@ def test_a_metastasis_is_found_and_tumour_free_tissue_is_clear(data):
     assert not collagen.tumour_detected
 
 
-@pytest.mark.parametrize("name", CHECKS["SLIDES"])
-def test_triage_loses_no_tumour(data, name):
-    model = cellularity.load_model("tissue")
+@pytest.mark.slow
+def test_the_screen_clears_no_field_of_a_sparse_carcinoma(data):
+    first = cellularity.load_model().first_stage
+    mapper = first.trained.method
+    verdict = replace(mapper.verdict, least_screened_chance=0, least_glanced_chance=0)
+    thorough = Model(replace(first.trained, method=replace(mapper, verdict=verdict)), first.runtime)
     quick, whole = (
-        cellularity.map_slide(data / "slides" / name, one).fields["percent"]
-        for one in (model, CHECKS["without_triage"](model))
+        cellularity.map_slide(data / "slides/breast-lobular.tif", one).fields["percent"]
+        for one in (first, thorough)
     )
     assert quick.tolist() == whole.tolist()

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
+from PIL import Image
 from sklearn.metrics import roc_auc_score
 
 from senolab import InputError, cellularity, tissue
+from senolab.phantoms.patches import draw_phantom
 from senolab.tissue.classes import SET_COUNT, Classes
 
-torch = pytest.importorskip("torch")
 ROWS = [
     "0.png,0.5,none;benign,,a,lab",
     *(f"{n}.png,0.5,,{n}_mask.png,p{n},lab" for n in range(1, 5)),
@@ -24,6 +25,7 @@ ROWS = [
     ],
 )
 def test_the_loss_accepts_any_class_of_a_set(truth, right, wrong):
+    torch = pytest.importorskip("torch")
     from senolab.tissue.loss import tissue_loss
 
     def loss(answer):
@@ -38,17 +40,17 @@ def test_the_loss_accepts_any_class_of_a_set(truth, right, wrong):
 @pytest.mark.slow
 @pytest.mark.usefixtures("one_torch_thread")
 def test_a_killed_run_goes_on_to_the_same_model(table_of, monkeypatch, tmp_path, senolab):
-    from senolab.tissue import descent
+    from senolab.tissue import training_loop
 
     monkeypatch.setenv("SENOLAB_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(descent, "_TOKENS_A_STEP", 256)
-    monkeypatch.setattr(descent, "_SAVE_EVERY_S", 0)
+    monkeypatch.setattr(training_loop, "_TOKENS_A_STEP", 256)
+    monkeypatch.setattr(training_loop, "_SAVE_EVERY_S", 0)
     table, classes = table_of(*ROWS)
     images = tissue.read_tissue(table, classes)
     whole = tissue.train(images, start="tissue", steps=3)
     assert whole.fingerprint != cellularity.load_model("tissue").fingerprint
     assert "non-commercial" in whole.caveat
-    calls, loss = [], descent.tissue_loss
+    calls, loss = [], training_loop.tissue_loss
 
     def dying(*arguments):
         calls.append(1)
@@ -56,7 +58,7 @@ def test_a_killed_run_goes_on_to_the_same_model(table_of, monkeypatch, tmp_path,
             raise KeyboardInterrupt
         return loss(*arguments)
 
-    monkeypatch.setattr(descent, "tissue_loss", dying)
+    monkeypatch.setattr(training_loop, "tissue_loss", dying)
     with pytest.raises(KeyboardInterrupt):
         tissue.train(images, start="tissue", steps=3)
     options = "--classes", classes, "--start", "tissue", "--steps", 3, "--out", tmp_path / "model"
@@ -67,11 +69,42 @@ def test_a_killed_run_goes_on_to_the_same_model(table_of, monkeypatch, tmp_path,
     assert tissue.evaluate(images, tmp_path / "model", unseen=True).summary()["n"] == 1
 
 
+@pytest.mark.slow
+def test_the_judge_learns_a_laboratorys_own_labels_without_torch(table_of, tmp_path):
+    """Generated tumour is called benign here, and invasive where its cells are twice as large."""
+    rows = []
+    for number in range(30):
+        label, mpp = (("benign", 0.5), ("invasive", 1.0))[number % 2]
+        rgb = draw_phantom(55, 20 + number, size_px=round(160 / mpp)).rgb
+        Image.fromarray(rgb).save(tmp_path / f"own-{number}.png")
+        rows.append(f"own-{number}.png,{mpp},{label},,p{number},lab")
+    images = tissue.read_tissue(*table_of(*rows))
+    refitted = tissue.train(images, start="tissue", steps=0)
+    before = tissue.evaluate(images, "tissue").sources["lab"].metrics
+    after = tissue.evaluate(images, refitted, unseen=True).sources["lab"].metrics
+    assert before["false_cellularity_percent"].value > 20
+    assert after["false_cellularity_percent"].value < 5
+    assert after["kept_percent"].value > 90
+    assert "BACH" in refitted.trained_on["data"]
+
+
+def test_a_model_that_records_no_training_images_cannot_leave_them_out(table_of):
+    with pytest.raises(InputError, match="does not record which images"):
+        tissue.evaluate(tissue.read_tissue(*table_of(*ROWS)), "starter", unseen=True)
+
+
+def test_a_model_from_scored_patches_knows_them_again(phantoms, phantom_model, table_of):
+    patch = cellularity.read_patches(phantoms, mpp=0.5).images[0]
+    images = tissue.read_tissue(*table_of(f"{patch},0.5,none,,x,lab", *ROWS[:1]))
+    assert tissue.evaluate(images, phantom_model, unseen=True).summary()["n"] == 1
+
+
 @pytest.mark.parametrize(
     ("rows", "options", "message"),
     [
         (ROWS, {"start": "starter"}, "needs a tissue model"),
         (ROWS, {"steps": 0}, "number of steps"),
+        (ROWS, {"start": "tissue", "steps": -1}, "number of steps"),
         (ROWS[:1], {"start": "tissue"}, "No image shows carcinoma"),
     ],
 )
@@ -90,7 +123,7 @@ def test_evaluation_agrees_with_the_predictions_and_masks(
     table, classes = table_of(*rows)
     images = [tmp_path / f"{n}.png" for n in range(6)]
     percents = np.array(
-        [one.cellularity_percent for one in cellularity.predict(images, phantom_model)]
+        [one.cellularity_percent for one in cellularity.predict(images, phantom_model, mpp=0.5)]
     )
     run = senolab("tissue", "evaluate", table, "--model", phantom_model, "--json")
     found = run.json["sources"]["labels"]

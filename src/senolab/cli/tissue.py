@@ -37,7 +37,8 @@ def train(
         str | None, typer.Option(metavar="MODEL", help="A model to fine-tune, such as tissue.")
     ] = None,
     steps: Annotated[
-        int | None, typer.Option(metavar="N", help="2000, or 200 with --start.")
+        int | None,
+        typer.Option(metavar="N", help="2000, or 200 with --start. 0 refits only the judge."),
     ] = None,
     column: Columns = None,
     weights: Weights = None,
@@ -45,9 +46,9 @@ def train(
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
-    """Train on your own masks and labels. It needs the torch extra, and resumes if stopped.
+    """Train on your own masks and labels. It resumes if stopped.
 
-    TABLES have the columns image, mpp, and label or mask.
+    TABLES have the columns image, mpp, and label or mask. Any --steps but 0 need the torch extra.
     """
     check_outputs([out], [*tables, classes, start])
     images = tissue.read_tissue(tables, classes, columns=parse_columns(column))

@@ -9,15 +9,9 @@ from senolab.export.methods import ModelAccount
 from senolab.models.loading import load_model, shipped_name
 from senolab.models.regression.method import Regression
 
-_M2C = "BRCA-M2C (Abousamra et al. 2021)"
-_STARTER_DATA = f"{_M2C}, with labels computed from its cell annotations"
-_SHIPPED_DATA = {
-    "tissue": "BACH (Aresta et al. 2019), BCSS (Amgad et al. 2019), BreakHis (Spanhol et al. "
-    f"2016), PatchCamelyon (Veeling et al. 2018), {_M2C} and model-labelled regions of the "
-    "Pathology Atlas",
-    "starter": _STARTER_DATA,
-    "starter-fast": _STARTER_DATA,
-}
+_STARTER_DATA = "BRCA-M2C (Abousamra et al. 2021), with labels computed from its cell annotations"
+_SHIPPED_DATA = {"starter": _STARTER_DATA, "starter-fast": _STARTER_DATA}
+"""The starters' files keep their released fingerprints, and do not credit their data."""
 
 
 def model_accounts(folder: Path, fingerprints: Collection[str]) -> dict[str, ModelAccount]:

@@ -12,6 +12,17 @@ JITTER = (0.7, 1.3)
 _SCALE = (0.8, 1.2)
 _JPEG_QUALITY = (40, 95)
 _STAIN_COLOUR_SPREAD = 0.07
+_BLACK, _HAEMOSIDERIN = (20, 20, 25), (120, 75, 25)
+_INKS = (
+    _BLACK,
+    _BLACK,
+    (20, 50, 140),
+    (10, 110, 80),
+    (230, 120, 30),
+    (220, 200, 40),
+    (170, 20, 30),
+)
+_SOFT_SHARE = 0.15
 
 
 def jitter_stains(rgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -64,9 +75,28 @@ def photograph(rgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     light **= np.exp(rng.normal(0, 0.2) + rng.normal(0, 0.08, 3)).astype(np.float32)
     light *= (rng.uniform(0.88, 1.06) + rng.normal(0, 0.025, 3)).astype(np.float32)
     rgb = np.rint(255 * light.clip(0, 1)).astype(np.uint8)
-    focus = rng.uniform(-0.6, 0.9)
+    focus = rng.uniform(0.9, 1.4) if rng.random() < _SOFT_SHARE else rng.uniform(-1.3, 0.9)
     rgb = blur(rgb, focus) if focus > 0 else sharpen(rgb, -focus)
     return compress(rgb, int(rng.integers(60, 96))) if rng.random() < 0.3 else rgb
+
+
+def paint_ink(rgb: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Streaks of a surgeon's ink, or grains of pigment. Returns the image and their opacity."""
+
+    def noise(waves: int) -> np.ndarray:
+        coarse = Image.fromarray(rng.normal(size=(waves, waves)).astype(np.float32))
+        return np.asarray(coarse.resize(rgb.shape[1::-1], Image.Resampling.BICUBIC))
+
+    waves = int(rng.integers(2, 7))
+    if rng.random() < 0.6:
+        streak = rng.uniform(0.1, 0.4) - np.abs(noise(waves) - rng.random())
+        thickness, colour = 8 * (streak + 0.15 * noise(40)), rng.choice(_INKS)
+    else:
+        grains = noise(70) + 0.7 * noise(3 * waves) - rng.uniform(1.5, 2.2)
+        thickness, colour = 3 * grains, rng.choice([_BLACK, _HAEMOSIDERIN])
+    opacity = thickness.clip(0, 1) * rng.uniform(0.6, 1)
+    colour = np.clip(colour + rng.normal(0, 12, 3), 0, 255)
+    return (rgb + opacity[..., None] * (colour - rgb)).astype(np.uint8), opacity
 
 
 def turn(pixels: np.ndarray, view: int) -> np.ndarray:

@@ -59,15 +59,15 @@ def enter_score(record: np.void, score: Score, inside: np.ndarray | None) -> Non
         record[name] = round(float(getattr(score, name)), 3)
     record["flags"] = ";".join(score.flags).encode()
     if score.answer.map_percent is not None:
-        record["map_percent"] = _on_cells(score.answer.map_percent)
+        record["map_percent"] = on_cells(score.answer.map_percent)
         record["map_mean"] = np.average(record["map_percent"], weights=inside)
     if classes := score.answer.classes:
-        record["class_maps"] = _on_cells(classes.maps_percent)
+        record["class_maps"] = on_cells(classes.maps_percent)
         for name in CLASS_COLUMNS:
             record[name] = round(getattr(classes, name), 3)
 
 
-def _on_cells(maps_percent: np.ndarray) -> np.ndarray:
+def on_cells(maps_percent: np.ndarray) -> np.ndarray:
     """One map or several, which are resized as one tall picture."""
     tall = maps_percent.reshape(-1, maps_percent.shape[-1])
     layers = len(tall) // maps_percent.shape[-2]

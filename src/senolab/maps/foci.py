@@ -25,6 +25,8 @@ OFFERED_MM2 = 0.0015
 """A focus with this much tumour is always offered in review. It is 64 µm a side, at 37%."""
 MARGIN_UM = 100
 """Half the gap that parts two foci."""
+_NODE_MARGIN_UM = 250
+"""A deposit is measured with the scar between its cells, so a wider gap parts two of those."""
 _PLAIN_MM2, _RIM_SHARE = 0.02, 0.2
 INVASIVE_SHARE, _INVASIVE_MM2 = 0.25, 0.15
 
@@ -162,7 +164,7 @@ def find_foci(
     marked = grid.spread(fields, clearance(amounts["percent"], uncertainty) > LEAST_CLEARANCE)
     # Tumour that lies thinly over a whole field is marked where it is thickest.
     marked &= (tumour > 0) & (tumour >= np.minimum(_MARKED_PERCENT, grid.field_peaks(tumour)))
-    link = 2 * round(MARGIN_UM / (grid.cell_px * mpp)) + 1
+    link = 2 * round((_NODE_MARGIN_UM if any_kind else MARGIN_UM) / (grid.cell_px * mpp)) + 1
     near_marked = ndimage.maximum_filter(marked, link)
     specks = _specks(tumour * ~near_marked, grid.cell_px * mpp)
     marked |= specks

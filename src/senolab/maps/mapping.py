@@ -13,6 +13,7 @@ from senolab.maps.feature_file import feature_writer
 from senolab.maps.fields import record_type, unscored_fields
 from senolab.maps.flags import SLIDE_FLAGS
 from senolab.maps.foci import find_foci, places_of
+from senolab.maps.judging import judge_fields
 from senolab.maps.proposal import propose_bed
 from senolab.maps.scoring import FieldScorer, sample_stains
 from senolab.maps.slide_map import ModelFacts, Role, SlideFacts, SlideMap
@@ -33,6 +34,7 @@ FIELDS_A_STEP = 128
 _BAND_FIELDS = 12
 """Fields are scored down bands this wide, so that the tiles which rows share are still at hand."""
 _FEWEST_PLACES = 5
+_MAPPING_SHARE = 0.6
 
 
 def map_slide(
@@ -102,6 +104,29 @@ def tiling_of(slide: Slide, bed: Bed) -> Tiling:
     return tile(bed.area, field_size_px(FIELD_UM, slide.mpp))
 
 
+class _Stages:
+    """One count of fields for both stages. The judge's windows are not known beforehand."""
+
+    def __init__(self, advance: Advance, fields: int, has_judge: bool) -> None:
+        self._advance, self._fields, self._done = advance, fields, 0.0
+        self._mapping_share = _MAPPING_SHARE if has_judge else 1
+
+    def mapping(self, fields: int) -> None:
+        self._reach(self._done + self._mapping_share * fields)
+
+    def judging(self, windows: int) -> None:
+        left = self._fields - self._done
+        self._reach(self._done + left * min(1, windows / (1 + (1 - _MAPPING_SHARE) * self._fields)))
+
+    def finish(self) -> None:
+        self._reach(self._fields)
+
+    def _reach(self, done: float) -> None:
+        if step := int(done) - int(self._done):
+            self._advance(step)
+        self._done = done
+
+
 def map_open_slide(
     slide: Slide,
     model: Model,
@@ -133,6 +158,7 @@ def map_open_slide(
         bed.notes,
     )
     order = np.lexsort((tiling.column, tiling.row, tiling.column // _BAND_FIELDS))
+    stages = _Stages(advance, len(tiling), has_judge=model.trained.judge is not None)
     with ExitStack() as stack:
         add_features = None
         if features:
@@ -140,7 +166,11 @@ def map_open_slide(
             checkpoints, order = Checkpoints(), np.sort(order)  # the file is in the table's order
         scorer = FieldScorer(slide, model, tiling, result.stains, fields, add_features)
         for turns, records in checkpoints.within("in bands").in_steps(
-            len(order), FIELDS_A_STEP, lambda turns: scorer.scored(order[turns].tolist()), advance
+            len(order), FIELDS_A_STEP, lambda x: scorer.mapped(order[x].tolist()), stages.mapping
         ):
             fields[order[turns]] = records
-    return result
+    judged = judge_fields(
+        slide, model, tiling, range(len(tiling)), fields, checkpoints, stages.judging
+    )
+    stages.finish()
+    return replace(result, judged_foci=judged)

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from senolab.features.stains import Stains, estimate_stains
+from senolab.maps.field_pixels import read_field
 from senolab.maps.fields import enter_score
+from senolab.maps.judging import judge_fields
 from senolab.models.model import Model
-from senolab.models.scores import FIELD_UM, Field
+from senolab.models.scores import Field
 from senolab.slides.geometry.tiling import Tiling
 from senolab.slides.slide import Slide
 
@@ -17,20 +19,6 @@ _STAIN_SAMPLES, _STAIN_SAMPLE_PX = 36, 48
 
 AddFeatures = Callable[[int, np.ndarray | None], None]
 """Is given each field's index and features."""
-
-
-def read_field(
-    slide: Slide, column: int, row: int, field_px: int, mpp: float, margin_px: int = 0
-) -> np.ndarray:
-    """One field of the grid at the resolution `mpp`, with `margin_px` of its surroundings."""
-    side_px = round(FIELD_UM / mpp)
-    reach = round(margin_px * field_px / side_px)
-    left, top, span = (
-        int(column) * field_px - reach,
-        int(row) * field_px - reach,
-        field_px + 2 * reach,
-    )
-    return slide.read((left, top, left + span, top + span), *[side_px + 2 * margin_px] * 2)
 
 
 def sample_stains(slide: Slide, tiling: Tiling, mpp: float) -> Stains:
@@ -60,21 +48,26 @@ class FieldScorer:
     fields: np.ndarray
     add_features: AddFeatures | None = None
 
-    def scored(self, indices: Sequence[int]) -> Generator[np.void, None, None]:
-        """Yield a scored copy of each of these records."""
-        tiling, margin_px = self.tiling, self.model.trained.method.margin_px
+    def scored(self, indices: Sequence[int]) -> np.ndarray:
+        """A scored copy of these records."""
+        records = np.array(list(self.mapped(indices)), self.fields.dtype)
+        judge_fields(self.slide, self.model, self.tiling, indices, records)
+        return records
+
+    def mapped(self, indices: Sequence[int]) -> Generator[np.void, None, None]:
+        """Yield a copy of each of these records, as the model's first stage scores it."""
+        tiling, model = self.tiling, self.model.first_stage
+        margin_px = model.trained.method.margin_px
         insides: dict[int, np.ndarray | None] = {}
 
         def read(index: int) -> Field:
             column, row = tiling.column[index], tiling.row[index]
             insides[index] = tiling.inside(index)
-            rgb = read_field(self.slide, column, row, tiling.field_px, self.model.mpp, margin_px)
+            rgb = read_field(self.slide, column, row, tiling.field_px, model.mpp, margin_px)
             return Field(rgb, insides[index], margin_px)
 
         # Its threads must have stopped reading before the slide is closed.
-        with closing(
-            self.model.score(indices, read, self.stains, bool(self.add_features))
-        ) as scores:
+        with closing(model.score(indices, read, self.stains, bool(self.add_features))) as scores:
             for index, score in zip(indices, scores, strict=True):
                 record = self.fields[index].copy()
                 enter_score(record, score, insides.pop(index))

@@ -95,7 +95,8 @@ class SlideMap:
 
     A map of the whole tissue has a `proposal`, if it holds tumour, and `places` to look at outside
     that. A map of a proposed bed has the `tissue` map that it was cut from. In a lymph node the
-    `places` are the deposits.
+    `places` are the deposits. `judged_foci` has a record for each structure that a model's judge
+    looked at, whatever its class, with its `id`, place, `chances` and `embedding`.
     """
 
     slide: SlideFacts
@@ -111,6 +112,7 @@ class SlideMap:
     places: tuple[Place, ...] = ()
     tissue: "SlideMap | None" = None
     pieces: tuple[Area, ...] = ()
+    judged_foci: np.ndarray | None = None
 
     @property
     def origin(self) -> BedOrigin:

@@ -34,7 +34,7 @@ def measure_uncertainty(
     errors = to_angle(np.where(raw > limit, raw, 0)) - to_angle(truth)
     found = _patients_margin(errors, patients) if by_patient else _patches_margin(errors)
     margin = max(_SMALLEST_MARGIN, found)
-    shared = margin * _shared_part(errors, patients) ** 0.5
+    shared = margin * _shared_part(errors, patients, by_patient) ** 0.5
     return Uncertainty(margin, shared, limit, earlier.focus_margin if earlier else None)
 
 
@@ -50,12 +50,14 @@ def _patients_margin(errors: np.ndarray, patients: np.ndarray) -> float:
     return float(np.quantile(np.abs(errors), COVERAGE, method="inverted_cdf", weights=weights))
 
 
-def _shared_part(errors: np.ndarray, patients: np.ndarray) -> float:
+def _shared_part(errors: np.ndarray, patients: np.ndarray, by_patient: bool) -> float:
     """The share of the squared error that a patient's patches have in common."""
     patient = np.unique(patients, return_inverse=True)[1]
     sizes, sums = np.bincount(patient), np.bincount(patient, errors)
-    pairs, square = (sizes * (sizes - 1)).sum(), np.square(errors).mean()
-    if pairs < 40 or square == 0:
+    pairs, squares = sizes * (sizes - 1), np.bincount(patient, np.square(errors))
+    if pairs.sum() < 40 or not squares.any():
         return 1.0  # unknown, so none of it is assumed to average out
-    common = (np.square(sums).sum() - np.square(errors).sum()) / pairs
+    pair_weights, patch_weights = (pairs > 0, None) if by_patient else (pairs, sizes)
+    common = np.average((np.square(sums) - squares) / np.maximum(pairs, 1), weights=pair_weights)
+    square = np.average(squares / sizes, weights=patch_weights)
     return float(np.clip(common / square, _LEAST_SHARED, 1))

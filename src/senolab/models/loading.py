@@ -8,11 +8,13 @@ from senolab.errors import InputError
 from senolab.features.encoder import check_device
 from senolab.features.encoding import Encoding
 from senolab.features.stains import Stains
+from senolab.learn.logistic import Logistic
 from senolab.learn.projection import Projection
 from senolab.learn.stored import unpack
 from senolab.models.cascade.method import Cascade
 from senolab.models.familiarity import Familiarity
 from senolab.models.format_1 import from_format_1
+from senolab.models.format_2 import TissueNetwork, from_format_2
 from senolab.models.method import Runtime
 from senolab.models.model import FORMAT, KIND, Model
 from senolab.models.nuclei.baseline import NucleiBaseline
@@ -20,7 +22,9 @@ from senolab.models.nuclei.classifiers import NucleusClassifier
 from senolab.models.recipe import Recipe
 from senolab.models.regression.heads import HEADS
 from senolab.models.regression.method import Regression
-from senolab.models.tissue.method import TissueNetwork
+from senolab.models.tissue.judge import Judge, View, WindowEncoder
+from senolab.models.tissue.mapper import Mapper
+from senolab.models.tissue.ruling import Ruling
 from senolab.models.tissue.verdict import Verdict
 from senolab.models.trained import Trained
 from senolab.models.uncertainty import Uncertainty
@@ -32,7 +36,13 @@ DEFAULT = "tissue"
 SHIPPED_FOLDER = Path(__file__).with_name("shipped")
 _STORED_CLASSES = [
     *(Trained, Recipe, Encoding, Uncertainty, Familiarity, Projection, Stains),
-    *(Regression, Cascade, NucleiBaseline, NucleusClassifier, TissueNetwork, Verdict),
+    *(
+        Regression,
+        Cascade,
+        NucleiBaseline,
+        NucleusClassifier,
+    ),
+    *(TissueNetwork, Mapper, Verdict, Judge, WindowEncoder, View, Logistic, Ruling),
     *(cls for head in HEADS.values() for cls in (head, *head.parts)),
 ]
 
@@ -49,7 +59,9 @@ def load_model(
     stored, runtime = read_model(path, KIND, FORMAT), runtime_of(weights, device)
     try:
         content = from_format_1(stored.content) if stored.format == 1 else stored.content
-        return Model(unpack(content, stored.arrays, _STORED_CLASSES), runtime, stored)
+        return Model(
+            from_format_2(unpack(content, stored.arrays, _STORED_CLASSES)), runtime, stored
+        )
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise InputError(
             f"{path} holds a model that this senolab does not know. Upgrade senolab."

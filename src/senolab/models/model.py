@@ -9,6 +9,7 @@ from typing import TypeVar
 from senolab.errors import InputError
 from senolab.features.quality import inspect
 from senolab.features.stains import Stains
+from senolab.images.pictures import rescale
 from senolab.learn.stored import pack
 from senolab.models.method import Runtime, Scorer
 from senolab.models.scores import Answer, Field, Score
@@ -18,7 +19,7 @@ from senolab.store.model_file import Arrays, StoredModel, checksum, write_model
 from senolab.threads import in_threads
 
 Item = TypeVar("Item")
-KIND, FORMAT = "cellularity", 2
+KIND, FORMAT = "cellularity", 3
 
 
 class Model:
@@ -31,13 +32,14 @@ class Model:
         self.trained, self.runtime, self._read = trained, runtime, read
         self.recipe, self.uncertainty = trained.recipe, trained.uncertainty
         self.caveat, self.trained_on = trained.caveat, trained.trained_on
-        self.mpp = trained.method.mpp
+        self.mpp = trained.judge.close.mpp if trained.judge else trained.method.mpp
         self._scorer: Scorer | None = None
 
     def __str__(self) -> str:
         facts = self.trained_on
         origin = f"Recipe {self.trained.name} with head {facts['head']}, from {facts['data']}."
-        return "\n".join(filter(None, [origin, *facts["findings"], self.caveat]))
+        design = facts.get("architecture")
+        return "\n".join(filter(None, [origin, design, *facts["findings"], self.caveat]))
 
     @cached_property
     def _stored(self) -> StoredModel:
@@ -60,8 +62,17 @@ class Model:
     def with_caveat(self, caveat: str) -> "Model":
         return Model(replace(self.trained, caveat=caveat), self.runtime)
 
+    @cached_property
+    def first_stage(self) -> "Model":
+        """Without the judge, which on a slide must wait until every field has been mapped."""
+        if self.trained.judge is None:
+            return self
+        return Model(replace(self.trained, judge=None), self.runtime)
+
     def prepare(self) -> Scorer:
         """Load the network now, and not at the first field."""
+        if self.first_stage is not self:
+            return self.first_stage.prepare()
         if self._scorer is None:
             self._scorer = self.trained.method.open(self.runtime)
         return self._scorer
@@ -89,11 +100,24 @@ class Model:
         """Score on this thread. Empty fields skip the network, unless `features` are wanted."""
         qualities = [inspect(field.own_rgb, self.mpp) for field in fields]
         busy = [index for index, quality in enumerate(qualities) if features or not quality.empty]
-        found = self.prepare().answer([fields[index] for index in busy], stains, features)
+        found = self._answers([fields[index] for index in busy], stains, features)
         if features and any(answer.features is None for answer in found):
             raise InputError("This model has no features of a field. Use another model.")
         answers = dict(zip(busy, found, strict=True))
         return [
             self.trained.score(answers.get(index, Answer(0.0)), quality)
             for index, quality in enumerate(qualities)
+        ]
+
+    def _answers(self, fields: list[Field], stains: Stains | None, features: bool) -> list[Answer]:
+        if (judge := self.trained.judge) is None:
+            return self.prepare().answer(fields, stains, features)
+        from senolab.models.tissue.judging import judge_image  # scipy is slow to import
+
+        factor = self.mpp / self.first_stage.mpp
+        coarser = [Field(rescale(field.own_rgb, factor)) for field in fields]
+        mapped = self.prepare().answer(coarser, stains, features)
+        return [
+            judge_image(judge, field, answer, self.mpp)
+            for field, answer in zip(fields, mapped, strict=True)
         ]

@@ -99,6 +99,13 @@ class Answer:
     features: np.ndarray | None = None
     is_unfamiliar: bool = False
 
+    @classmethod
+    def of(cls, maps_percent: np.ndarray, weights: np.ndarray | None) -> "Answer":
+        """From a map of each `Layer`, and how much each of its cells counts."""
+        carcinoma = maps_percent[Layer.INVASIVE] + maps_percent[Layer.IN_SITU]
+        percent = float(np.average(carcinoma, weights=weights))
+        return cls(percent, carcinoma, ClassMaps.of(maps_percent, weights))
+
 
 @dataclass(frozen=True, eq=False)
 class Score:

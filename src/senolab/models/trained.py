@@ -1,6 +1,9 @@
 """All that a model file holds, and how that turns a method's answer into a score."""
 
+import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NotRequired, TypedDict
 
 import numpy as np
@@ -11,6 +14,7 @@ from senolab.features.quality import Quality
 from senolab.models.method import Method
 from senolab.models.recipe import Recipe
 from senolab.models.scores import Answer, Score
+from senolab.models.tissue.judge import Judge
 from senolab.models.uncertainty import Uncertainty
 
 
@@ -22,12 +26,18 @@ class TrainedOn(TypedDict):
     head: str
     seed: int
     findings: list[str]
+    version: NotRequired[str]
+    architecture: NotRequired[str]
     nuclei: NotRequired[dict[str, object]]
 
 
 @dataclass(frozen=True, eq=False)
 class Trained:
-    """`curve` is the scale and power of a laboratory's correction."""
+    """`curve` is the scale and power of a laboratory's correction.
+
+    `seen` has a stamp of each image that it learned from, or is None where that is not known.
+    A `judge` decides the class of the epithelium that the method has mapped.
+    """
 
     name: str
     method: Method
@@ -36,6 +46,8 @@ class Trained:
     recipe: Recipe | None = None
     caveat: str = ""
     curve: tuple[float, float] = (1.0, 1.0)
+    seen: np.ndarray | None = None
+    judge: Judge | None = None
 
     def score(self, answer: Answer, quality: Quality) -> Score:
         if quality.empty:
@@ -49,6 +61,12 @@ class Trained:
         high = self.uncertainty.patch(raw)[1]
         flags = (*quality.flags, "unfamiliar") if answer.is_unfamiliar else quality.flags
         return Score(percent, raw, float(low), float(high), flags, answer)
+
+
+def image_stamps(paths: Iterable[Path]) -> np.ndarray:
+    """Eight bytes of each file's hash, by which a model knows what it was trained on."""
+    digests = (hashlib.sha256(path.read_bytes()).digest()[:8] for path in paths)
+    return np.frombuffer(b"".join(digests), "<i8")
 
 
 def bend(percent: ArrayLike, curve: tuple[float, float]) -> np.ndarray:

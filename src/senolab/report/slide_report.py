@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from senolab.cases.results.folder import CLASS_MAP, HEAT_MAP, REPORT
+from senolab.maps.field_pixels import read_field
 from senolab.maps.fields import has_classes, most_suspicious
 from senolab.maps.flags import SLIDE_FLAGS
 from senolab.maps.foci import Place
 from senolab.maps.pooling import format_percent
-from senolab.maps.scoring import read_field
 from senolab.maps.slide_map import Role, SlideMap
 from senolab.models.scores import FLAGS
 from senolab.report.field_map import LEGEND, class_overlay, overlay

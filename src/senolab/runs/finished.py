@@ -18,6 +18,7 @@ from senolab.cases.results.stored_map import (
     BED,
     FIELDS,
     FURTHER_COLUMNS,
+    JUDGED_FOCI,
     PROPOSED_BED,
     RESULT,
     read_provenance,
@@ -32,7 +33,7 @@ from senolab.store.files import check_readable
 
 FEATURES = "features.h5"
 SLIDE_FILES = (
-    *(RESULT, FIELDS, FURTHER_COLUMNS, FEATURES, BED, PROPOSED_BED),
+    *(RESULT, FIELDS, FURTHER_COLUMNS, JUDGED_FOCI, FEATURES, BED, PROPOSED_BED),
     *(TILE_TABLE, TILE_GEOJSON, HEAT_MAP, REPORT, CLASS_MAP, CLASS_GEOJSON),
 )
 WORK = ".work"

@@ -13,7 +13,13 @@ from senolab.cases.results.folder import (
     TILE_TABLE,
     SlideEntry,
 )
-from senolab.cases.results.stored_map import FURTHER_COLUMNS, PROPOSED_BED, RESULT, write_slide_map
+from senolab.cases.results.stored_map import (
+    FURTHER_COLUMNS,
+    JUDGED_FOCI,
+    PROPOSED_BED,
+    RESULT,
+    write_slide_map,
+)
 from senolab.errors import InputError
 from senolab.export.class_outlines import write_class_outlines
 from senolab.export.tiles import write_tile_geojson, write_tile_table
@@ -57,6 +63,7 @@ def fill_folder(
                         RESULT,
                         FEATURES,
                         FURTHER_COLUMNS,
+                        JUDGED_FOCI,
                         PROPOSED_BED,
                         CLASS_MAP,
                         CLASS_GEOJSON,

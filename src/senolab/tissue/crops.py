@@ -1,47 +1,48 @@
-"""Random crops of the lessons, as another laboratory might have stained and scanned them."""
+"""Random crops of the tiles, as another laboratory might have stained and scanned them."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from senolab.features.augment import photograph, restain, turn
+from senolab.features.augment import paint_ink, photograph, restain, turn
 from senolab.images.pictures import resize
 from senolab.models.scores import FIELD_UM
 from senolab.models.tissue.shape import MPP, SPOT_PX, TOKEN_PX
-from senolab.tissue.classes import EPITHELIUM, SET_COUNT, Classes
-from senolab.tissue.lessons import LESSON_MPP, Lesson, Plane
-from senolab.tissue.pasting import paste_cells, paste_nests, take_hue
+from senolab.tissue.classes import SET_COUNT, Classes
+from senolab.tissue.pasting import paste_cells, paste_nests, take_darkness, take_hue
+from senolab.tissue.training_tiles import TILE_MPP, Plane, TrainingTile
 
 _MASK_EMPHASIS = 2.5
-_MOST_ZOOM = 1.25
-_SCATTERED_SHARE, _SINGLE_CELL_SHARE = 0.15, 0.8
-_SPLICED_SHARE, _RECOLOURED_SHARE = 0.25, 0.5
-_GROUND_SHARE = 0.6
+_MOST_ZOOM = 1.4
+_SCATTERED_SHARE, _SINGLE_CELL_SHARE = 0.2, 0.7
+_SPLICED_SHARE, _RECOLOURED_SHARE = 0.25, 0.7
+_INKED_SHARE = 0.12
 
 
 class Crops:
-    """A group of lessons gets a share by the root of its area, so small sources still count."""
+    """A group of tiles gets a share by the root of its area, so small sources still count."""
 
-    def __init__(self, lessons: Sequence[Lesson]) -> None:
-        self._lessons = lessons
-        areas = np.array([np.prod(lesson.size_px) for lesson in lessons], float)
+    def __init__(self, tiles: Sequence[TrainingTile]) -> None:
+        self._tiles = tiles
+        areas = np.array([np.prod(tile.size_px) for tile in tiles], float)
         group_areas: Counter[tuple[str, int]] = Counter()
-        for lesson, area in zip(lessons, areas, strict=True):
-            group_areas[lesson.group] += area
-        chances = areas / np.sqrt([group_areas[lesson.group] for lesson in lessons])
-        self._chances = chances * [_MASK_EMPHASIS if one.has_mask else 1 for one in lessons]
-        self._sources = np.array([lesson.group[0] for lesson in lessons])
-        self._labels = np.array([lesson.group[1] for lesson in lessons])
-        is_large = [min(lesson.size_px) * LESSON_MPP >= FIELD_UM for lesson in lessons]
-        self._is_ground = np.isin(self._labels, [Classes.NONE, Classes.BENIGN]) & is_large
+        for tile, area in zip(tiles, areas, strict=True):
+            group_areas[tile.group] += area
+        chances = areas / np.sqrt([group_areas[tile.group] for tile in tiles])
+        self._chances = chances * [_MASK_EMPHASIS if one.has_mask else 1 for one in tiles]
+        self._sources = np.array([tile.group[0] for tile in tiles])
+        self._labels = np.array([tile.group[1] for tile in tiles])
+        is_large = [min(tile.size_px) * TILE_MPP >= FIELD_UM for tile in tiles]
+        grounds = [Classes.NONE, Classes.BENIGN, Classes.NONE | Classes.BENIGN]
+        self._is_ground = np.isin(self._labels, grounds) & is_large
 
     def draw(self, tokens: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """A square image, and for each of its spots the weight of every set of classes."""
         side_px, span_px = _sides_px(tokens, rng)
         is_scattered = rng.random() < _SCATTERED_SHARE and self._is_ground.any()
         if is_scattered:
-            pixels = self._scattered(span_px, rng)
+            pixels = self.scattered(span_px, rng)
         else:
             pixels = self._square(self._pick(rng), span_px, rng)
         if not is_scattered and rng.random() < _SPLICED_SHARE:
@@ -51,40 +52,38 @@ class Crops:
             edge = rng.integers(span_px // 3, 2 * span_px // 3)
             pixels[edge:] = other[edge:]
         pixels = self._varied(pixels, rng)
+        if rng.random() < _INKED_SHARE:
+            pixels[..., :3], opacity = paint_ink(pixels[..., :3], rng)
+            pixels[opacity > 0.7, Plane.CLASSES] = Classes.NONE
         return _imaged(pixels, side_px, rng), _spot_weights(pixels, side_px // SPOT_PX)
 
-    def draw_plain(self, tokens: int, rng: np.random.Generator) -> np.ndarray:
-        """Any square at all, since most of a slide is the fat and stroma that `draw` passes by."""
-        side_px, span_px = _sides_px(tokens, rng)
-        lesson = self._pick(rng, self._is_ground if rng.random() < _GROUND_SHARE else None)
-        pixels = self._varied(_cut(lesson, span_px, rng, lambda *_: 0), rng)
-        return _imaged(pixels, side_px, rng)
-
     def _varied(self, pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """In any view, and often in another lesson's hue."""
+        """In any view, and mostly in another tile's stain."""
         if rng.random() < _RECOLOURED_SHARE:
-            other = self._pick(rng).pixels()[: len(pixels), : len(pixels)]
-            take_hue(pixels, other, rng.uniform(0.5, 1))
+            among = self._is_ground if rng.random() < 0.5 else None
+            other = _cut(self._pick(rng, among), len(pixels), rng)
+            take_hue(pixels, other, share := rng.uniform(0.6, 1))
+            take_darkness(pixels, other, share)
         return turn(pixels, int(rng.integers(8)))
 
-    def _pick(self, rng: np.random.Generator, among: np.ndarray | None = None) -> Lesson:
+    def _pick(self, rng: np.random.Generator, among: np.ndarray | None = None) -> TrainingTile:
         chances = self._chances if among is None or not among.any() else self._chances * among
-        return self._lessons[rng.choice(len(chances), p=chances / chances.sum())]
+        return self._tiles[rng.choice(len(chances), p=chances / chances.sum())]
 
-    def _square(self, lesson: Lesson, span_px: int, rng: np.random.Generator) -> np.ndarray:
+    def _square(self, tile: TrainingTile, span_px: int, rng: np.random.Generator) -> np.ndarray:
         """Small images are laid side by side with others of their source; the rest is mirrored."""
-        piece_px = min(lesson.size_px)
+        piece_px = min(tile.size_px)
         if piece_px > span_px * 0.6:
-            return _cut(lesson, span_px, rng)
-        count, source = -(-span_px // piece_px), self._sources == lesson.group[0]
-        alike = source & (self._labels == lesson.group[1]) if rng.random() < 0.6 else source
+            return _cut(tile, span_px, rng)
+        count, source = -(-span_px // piece_px), self._sources == tile.group[0]
+        alike = source & (self._labels == tile.group[1]) if rng.random() < 0.6 else source
         rows = [
             np.hstack([_cut(self._pick(rng, alike), piece_px, rng) for _ in range(count)])
             for _ in range(count)
         ]
         return np.vstack(rows)[:span_px, :span_px]
 
-    def _scattered(self, span_px: int, rng: np.random.Generator) -> np.ndarray:
+    def scattered(self, span_px: int, rng: np.random.Generator) -> np.ndarray:
         """Paste carcinoma into stroma, as therapy leaves it.
 
         Tissue without carcinoma is pasted too, so that a paste's edge itself means nothing.
@@ -101,9 +100,9 @@ class Crops:
 
 
 def _sides_px(tokens: int, rng: np.random.Generator) -> tuple[int, int]:
-    """A crop's side, and what it spans of a lesson at a random zoom."""
+    """A crop's side, and what it spans of a tile at a random zoom."""
     side_px = tokens * TOKEN_PX
-    return side_px, round(side_px * MPP / LESSON_MPP * _MOST_ZOOM ** rng.uniform(-1, 1))
+    return side_px, round(side_px * MPP / TILE_MPP * _MOST_ZOOM ** rng.uniform(-1, 1))
 
 
 def _imaged(pixels: np.ndarray, side_px: int, rng: np.random.Generator) -> np.ndarray:
@@ -111,34 +110,31 @@ def _imaged(pixels: np.ndarray, side_px: int, rng: np.random.Generator) -> np.nd
     return photograph(restain(rgb, rng), rng)
 
 
-def _interest(pixels: np.ndarray, lesson: Lesson) -> float:
-    """Epithelium teaches most; or failing that, dark tissue."""
-    classes = pixels[..., Plane.CLASSES]
-    if lesson.has_mask:
-        return min(0.6, float(np.mean(classes > 0)))
-    if lesson.group[1] & Classes.NONE:
-        return -float(pixels[..., 0].mean())
-    return min(100, float(np.mean(pixels[..., Plane.GUESS] * (classes & EPITHELIUM > 0))))
+def _interest(pixels: np.ndarray, tile: TrainingTile) -> float:
+    """Epithelium teaches most, and so does what the guide mistook for it."""
+    if tile.has_mask:
+        return min(0.6, float(np.mean(pixels[..., Plane.CLASSES] > 0)))
+    return min(100, float(np.mean(pixels[..., Plane.GUESS])))
 
 
-def _likeness_to_stroma(pixels: np.ndarray, _: Lesson) -> float:
+def _likeness_to_stroma(pixels: np.ndarray, _: TrainingTile) -> float:
     is_pink = (pixels[..., 0] > 170) & (pixels[..., 1] < 215)
     is_epithelium = pixels[..., Plane.CLASSES] != Classes.NONE
     return float(np.mean(is_pink - 2 * is_epithelium * (pixels[..., Plane.GUESS] / 255)))
 
 
 def _cut(
-    lesson: Lesson,
+    tile: TrainingTile,
     span_px: int,
     rng: np.random.Generator,
-    worth: Callable[[np.ndarray, Lesson], float] = _interest,
+    worth: Callable[[np.ndarray, TrainingTile], float] = _interest,
 ) -> np.ndarray:
     """The best of a few random squares."""
-    pixels, squares = lesson.pixels(), []
-    for _ in range(2 if lesson.has_mask else rng.integers(1, 5)):
-        top, left = (rng.integers(max(0, side - span_px) + 1) for side in lesson.size_px)
+    pixels, squares = tile.pixels(), []
+    for _ in range(2 if tile.has_mask else rng.integers(1, 5)):
+        top, left = (rng.integers(max(0, side - span_px) + 1) for side in tile.size_px)
         squares.append(pixels[top : top + span_px, left : left + span_px])
-    square = max(squares, key=lambda square: worth(square[::16, ::16], lesson))
+    square = max(squares, key=lambda square: worth(square[::16, ::16], tile))
     missing = [(0, span_px - side) for side in square.shape[:2]]
     return np.pad(square, [*missing, (0, 0)], mode="symmetric")
 

@@ -93,6 +93,11 @@ def evaluate(
     check_seed(seed)
     model = as_model(model)
     notes = [model.caveat] if model.caveat else []
+    if unseen and model.trained.seen is None:
+        raise InputError(
+            "This model does not record which images it was trained on, so --unseen cannot leave "
+            "them out. Give a table without them, and omit --unseen."
+        )
     is_seen = of_seen_patients(images, model)
     if unseen and is_seen.all():
         raise InputError("The model was trained on all of these images or patients. Give others.")

@@ -1,70 +1,67 @@
 """From learned weights to a model that knows its errors, and what it has seen."""
 
-from collections import defaultdict
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
 from senolab.errors import notify
-from senolab.images.pictures import rescale
-from senolab.learn.folds import patient_folds
-from senolab.models.familiarity import Familiarity
 from senolab.models.held_out_errors import measure_uncertainty
 from senolab.models.method import Runtime
 from senolab.models.model import Model
-from senolab.models.scores import Field
-from senolab.models.tissue.method import TissueNetwork
-from senolab.models.tissue.shape import FIELD_PX, MPP, SPOT_PX
-from senolab.models.tissue.verdict import Verdict
+from senolab.models.tissue.mapper import Mapper
+from senolab.models.tissue.shape import FIELD_PX, SPOT_PX
 from senolab.models.trained import Trained, TrainedOn
 from senolab.models.uncertainty import Uncertainty
-from senolab.store.model_file import Arrays
 from senolab.tissue.classes import Classes
 from senolab.tissue.evaluation import summarise
-from senolab.tissue.holding_out import group_of, patients_of
+from senolab.tissue.holding_out import patients_of
 from senolab.tissue.samples import Sample, score_samples, stamps_of, stamps_seen_by
 from senolab.tissue.table import TissueSet
 
-Item = TypeVar("Item")
 _UNMEASURED = Uncertainty(0.4, 0.4, 1.0, focus_margin=0.25)
-_VERDICT = Verdict(least_screened_chance=0.06, least_glanced_chance=0.15)
 _FEWEST_FIELDS = 12
 _NEW_SOURCE_ALLOWANCE = 1.5
 """Held-out patients are few, and share their sources with training. New slides err more."""
-_FAMILIAR_A_GROUP, _FEWEST_FAMILIAR = 30, 100
+_ARCHITECTURE = (
+    "A mapper, fine-tuned from eight blocks of DINOv2-small, finds epithelium. A judge decides its "
+    "class, by logistic regression on the features of the frozen DINOv2-small."
+)
 
 
-def finish(
-    weights: Arrays, learned: TissueSet, held_out: TissueSet, start: Model | None, seed: int
-) -> Model:
-    method = TissueNetwork(weights, _VERDICT, np.union1d(stamps_of(learned), stamps_seen_by(start)))
+def unfinished(mapper: Mapper, learned: TissueSet, start: Model | None, seed: int) -> Trained:
+    """With the credits, terms and intervals of the model that it started from."""
+    origin = f", after training on {start.trained_on['data']}" if start else ""
     facts = TrainedOn(
-        data=str(learned),
+        data=f"{learned}{origin}",
         patches=len(learned),
         patients=len(set(patients_of(learned.images))),
         masks=any(one.mask for one in learned.images),
         head="tissue",
         seed=seed,
         findings=[],
+        architecture=_ARCHITECTURE,
     )
-    earlier = start.uncertainty if start else _UNMEASURED
-    trained = Trained("tissue", method, earlier, facts, caveat=start.caveat if start else "")
-    model = Model(trained, Runtime())
-    samples = score_samples(held_out, model)
-    uncertainty = _measured(samples, earlier)
+    uncertainty, caveat = (start.uncertainty, start.caveat) if start else (_UNMEASURED, "")
+    seen = np.union1d(stamps_of(learned), stamps_seen_by(start))
+    return Trained("tissue", mapper, uncertainty, facts, caveat=caveat, seen=seen)
+
+
+def finish(trained: Trained, held_out: TissueSet, is_fine_tuned: bool) -> Model:
+    samples = score_samples(held_out, Model(trained, Runtime()))
+    uncertainty, findings = _measured(samples, trained.uncertainty), []
     if uncertainty is None:
-        source = "the starting model's" if start else "a wide guess"
-        facts["findings"].append(
+        source = "the starting model's" if is_fine_tuned else "a wide guess"
+        findings.append(
             f"Too few held-out masks to measure errors by, so its intervals are {source}."
         )
-        notify(facts["findings"][-1])
-    for name, result in summarise(samples, [], seed).sources.items():
+        notify(findings[-1])
+    for name, result in summarise(samples, [], trained.trained_on["seed"]).sources.items():
         # The intervals were not yet known when these were scored.
         shown = [f"{label} {value}" for label, value in result.rows() if "interval" not in label]
-        facts["findings"].append(f"Held out of {name} ({result.size}): {'; '.join(shown)}.")
-    method = replace(method, familiarity=_familiarity(learned, model, seed))
-    return Model(replace(trained, method=method, uncertainty=uncertainty or earlier), Runtime())
+        findings.append(f"Held out of {name} ({result.size}): {'; '.join(shown)}.")
+    facts = trained.trained_on | {"findings": findings}
+    measured = replace(trained, uncertainty=uncertainty or trained.uncertainty, trained_on=facts)
+    return Model(measured, Runtime())
 
 
 def _measured(samples: list[Sample], earlier: Uncertainty) -> Uncertainty | None:
@@ -88,30 +85,3 @@ def _is_empty_field(sample: Sample) -> bool:
     map_percent = sample.score.answer.map_percent
     is_small = map_percent is not None and min(map_percent.shape) * SPOT_PX < FIELD_PX / 2
     return sample.image.label == Classes.NONE and not is_small
-
-
-def _familiarity(learned: TissueSet, model: Model, seed: int) -> Familiarity | None:
-    """From the middle field of some images of each group. Few images would flag everything."""
-    groups, patients = defaultdict(list), np.array(patients_of(learned.images))
-    for row, one in enumerate(learned.images):
-        groups[group_of(one)].append(row)
-    rows = [row for members in groups.values() for row in _spread(members, _FAMILIAR_A_GROUP)]
-    if len(rows) < _FEWEST_FAMILIAR or len(set(patients[rows])) < 2:
-        return None
-
-    def middle(row: int) -> Field:
-        one = learned.images[row]
-        rgb = rescale(learned.read(one)[0], one.mpp / MPP)
-        top, left = (max(0, side - FIELD_PX) // 2 for side in rgb.shape[:2])
-        return Field(rgb[top : top + FIELD_PX, left : left + FIELD_PX])
-
-    features = np.array(
-        [score.answer.features for score in model.score(rows, middle, features=True)]
-    )
-    return Familiarity.fit(
-        features, patient_folds(patients[rows], np.zeros(len(rows)), 5, seed), seed
-    )
-
-
-def _spread(items: list[Item], most: int) -> list[Item]:
-    return items[:: -(-len(items) // most)]

@@ -1,18 +1,20 @@
-"""Where the epithelium lies in an image that has only a label: the starter's guess.
+"""Where the epithelium lies in an image that has only a label: another model's guess.
 
-A tissue model would be no better a guide: it would teach its successor to miss what it misses.
+For users' images that is a starter: a tissue model would pass on what it misses.
 """
 
 import numpy as np
 
 from senolab.images.pictures import rescale
 from senolab.models.model import Model
-from senolab.models.scores import Field
+from senolab.models.scores import Field, Layer
 from senolab.store.cache import cached, content_key
 
 GUIDE = "starter-fast"
 _STARTER_POWER = 0.55
 """The starters learned from dots on nuclei, and give solid epithelium about two thirds."""
+_MAPPER_POWER = 0.75
+"""A mapper that guides must err towards more, or each generation would map more thinly."""
 
 
 def guess_epithelium(guide: Model, rgb: np.ndarray, mpp: float) -> np.ndarray:
@@ -21,6 +23,9 @@ def guess_epithelium(guide: Model, rgb: np.ndarray, mpp: float) -> np.ndarray:
     def compute() -> np.ndarray:
         field = Field(rescale(rgb, mpp / guide.mpp))
         answer = guide.prepare().answer([field], None)[0]
+        if answer.classes:
+            epithelium_percent = answer.classes.maps_percent[: Layer.UNCERTAIN].sum(axis=0)
+            return np.clip(epithelium_percent / 100, 0, 1) ** _MAPPER_POWER
         assert answer.map_percent is not None
         return np.clip(answer.map_percent / 100, 0, 1) ** _STARTER_POWER
 

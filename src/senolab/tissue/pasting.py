@@ -1,4 +1,4 @@
-"""Laying one lesson's pixels over another's: the sparse disease that no source of ours shows."""
+"""Laying one tile's pixels over another's: the sparse disease that no source of ours shows."""
 
 import numpy as np
 from PIL import Image
@@ -7,11 +7,11 @@ from scipy.spatial import KDTree
 
 from senolab.features.stains import OPTICAL_DENSITY
 from senolab.tissue.classes import CARCINOMA, Classes
-from senolab.tissue.lessons import Plane
+from senolab.tissue.training_tiles import Plane
 
 _NUCLEUS_SIGMA_PX, _NUCLEUS_SPACING_PX = 2.5, 9
 _CELL_RADIUS_PX, _SHRINKAGE = (6.0, 9.0), (0.9, 1.35)
-_RETRACTED_SHARE = 0.4
+_RETRACTED_SHARE, _MOST_DEEPENING = 0.4, 2.0
 _LEAST_GUESS, _STROMA_GUESS = 150, 60
 
 
@@ -48,10 +48,10 @@ def paste_cells(pixels: np.ndarray, donor: np.ndarray, rng: np.random.Generator)
 def _nuclei(donor: np.ndarray) -> np.ndarray:
     red = ndimage.gaussian_filter(donor[..., 0].astype(np.float32), _NUCLEUS_SIGMA_PX)
     is_nucleus = red == ndimage.minimum_filter(red, _NUCLEUS_SPACING_PX)
-    is_nucleus &= (red < np.percentile(red, 25)) & (donor[..., Plane.GUESS] >= _LEAST_GUESS)
-    is_nucleus &= _is_plain(donor)
-    is_carcinoma = is_nucleus & (donor[..., Plane.CLASSES] != Classes.NONE)
-    return np.argwhere(is_carcinoma if is_carcinoma.any() else is_nucleus)
+    is_nucleus &= (red < np.percentile(red, 25)) & _is_plain(donor)
+    is_none = donor[..., Plane.CLASSES] == Classes.NONE
+    is_carcinoma = is_nucleus & ~is_none & (donor[..., Plane.GUESS] >= _LEAST_GUESS)
+    return np.argwhere(is_carcinoma if is_carcinoma.any() else is_nucleus & is_none)
 
 
 def _files_of_cells(span_px: int, spacing_px: float, rng: np.random.Generator) -> np.ndarray:
@@ -74,6 +74,16 @@ def take_hue(pixels: np.ndarray, other: np.ndarray, share: float) -> None:
     for channel, gain in enumerate(gains):
         table = np.clip(256 * np.exp(-gain * OPTICAL_DENSITY) - 0.5, 0, 255).astype(np.uint8)
         pixels[..., channel] = table[pixels[..., channel]]
+
+
+def take_darkness(pixels: np.ndarray, other: np.ndarray, share: float) -> None:
+    """Stain as deeply as the other is, or a deep stain would mean whatever its sources show."""
+    own, wanted = (
+        np.percentile(OPTICAL_DENSITY.take(x[::4, ::4, 1]), 90) + 0.1 for x in (pixels, other)
+    )
+    gain = np.clip(wanted / own, 1 / _MOST_DEEPENING, _MOST_DEEPENING) ** share
+    table = np.clip(256 * np.exp(-gain * OPTICAL_DENSITY) - 0.5, 0, 255).astype(np.uint8)
+    pixels[..., :3] = table[pixels[..., :3]]
 
 
 def _is_plain(donor: np.ndarray) -> np.ndarray:

@@ -1,16 +1,16 @@
 """A model's scores beside what is known: a sample for a labelled image, or a field of a mask."""
 
-import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
 
+from senolab.features.quality import inspect
 from senolab.images.pictures import rescale
 from senolab.models.model import Model
-from senolab.models.scores import FIELD_UM, Field, Score, shares_on_grid
-from senolab.models.tissue.method import TissueNetwork
+from senolab.models.scores import FIELD_UM, Answer, Field, Score, shares_on_grid
+from senolab.models.trained import image_stamps
 from senolab.progress import track
 from senolab.threads import in_threads
 from senolab.tissue.classes import CARCINOMA, Classes
@@ -18,6 +18,8 @@ from senolab.tissue.holding_out import patients_of
 from senolab.tissue.table import TissueImage, TissueSet
 
 _LEAST_KNOWN = 0.75
+
+Box = tuple[float, float, float, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +30,7 @@ class Sample:
     patient: str
     score: Score
     truth_percent: float | None = None
-    box: tuple[float, float, float, float] = (0, 0, 1, 1)
+    box: Box = (0, 0, 1, 1)
 
     @property
     def has_carcinoma(self) -> bool | None:
@@ -40,14 +42,12 @@ class Sample:
 
 
 def stamps_of(images: TissueSet) -> np.ndarray:
-    """Eight bytes of each file's hash, by which a model knows what it was trained on."""
-    digests = (hashlib.sha256(one.image.read_bytes()).digest()[:8] for one in images.images)
-    return np.frombuffer(b"".join(digests), "<i8")
+    return image_stamps(one.image for one in images.images)
 
 
 def stamps_seen_by(model: Model | None) -> np.ndarray:
-    method = model and model.trained.method
-    return method.seen if isinstance(method, TissueNetwork) else np.zeros(0, "<i8")
+    seen = model.trained.seen if model else None
+    return np.zeros(0, "<i8") if seen is None else seen
 
 
 def of_seen_patients(images: TissueSet, model: Model | None) -> np.ndarray:
@@ -67,8 +67,9 @@ def score_samples(images: TissueSet, model: Model) -> list[Sample]:
         rgb = rescale(rgb, one.mpp / model.mpp)
         if mask is None:
             return [Sample(one, patients[row], model.score_fields([Field(rgb)])[0])]
+        whole = model.score_fields([Field(rgb)])[0] if model.trained.judge else None
         return [
-            Sample(one, patients[row], model.score_fields([field])[0], truth, box)
+            Sample(one, patients[row], _score(model, field, box, whole), truth, box)
             for field, truth, box in _fields_of(rgb, mask, model)
         ]
 
@@ -76,9 +77,20 @@ def score_samples(images: TissueSet, model: Model) -> list[Sample]:
     return [sample for samples in scored for sample in samples]
 
 
+def _score(model: Model, field: Field, box: Box, whole: Score | None) -> Score:
+    """A judge looks beyond a field, so its score is cut from that of the `whole` image."""
+    if whole is None or whole.answer.classes is None:
+        return model.score_fields([field])[0]
+    maps = whole.answer.classes.maps_percent
+    left, top, right, bottom = np.rint(np.multiply(box, maps.shape[:0:-1] * 2)).astype(int)
+    own = maps[:, top:bottom, left:right]
+    answer = Answer.of(own, field.weights_on(own.shape[1:]))
+    return model.trained.score(answer, inspect(field.own_rgb, model.mpp))
+
+
 def _fields_of(
     rgb: np.ndarray, mask: np.ndarray, model: Model
-) -> Iterator[tuple[Field, float, tuple[float, float, float, float]]]:
+) -> Iterator[tuple[Field, float, Box]]:
     """Those fields of which the mask mostly says whether they are carcinoma."""
     (height, width), margin = rgb.shape[:2], model.trained.method.margin_px
     may_be_carcinoma, may_be_other = (

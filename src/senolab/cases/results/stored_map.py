@@ -20,7 +20,7 @@ from senolab.slides.geometry.shapes import Area
 from senolab.store.files import check_readable, replacing, write_json
 
 RESULT, BED, PROPOSED_BED = "result.json", "scored-area.geojson", "proposed-bed.geojson"
-FIELDS, FURTHER_COLUMNS = "fields.npy", "fields-further.npy"
+FIELDS, FURTHER_COLUMNS, JUDGED_FOCI = "fields.npy", "fields-further.npy", "foci.npy"
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,7 @@ class Provenance:
     places: tuple[Place, ...] = ()
     is_bed_proposed: bool = False
     pieces_wkt: tuple[str, ...] = ()
+    has_judged_foci: bool = False
 
 
 def _write_area(path: Path, area: Area, name: str) -> None:
@@ -57,7 +58,8 @@ def write_slide_map(folder: Path, shown: SlideMap, inputs_key: str) -> None:
     """A proposed bed is stored as the map of the whole tissue, with the proposal."""
     result = shown.scored
     frozen, further = split(result.fields)
-    for name, columns in ((FIELDS, frozen), (FURTHER_COLUMNS, further)):
+    tables = {FIELDS: frozen, FURTHER_COLUMNS: further, JUDGED_FOCI: result.judged_foci}
+    for name, columns in tables.items():
         if columns is not None:
             with replacing(folder / name) as draft:
                 np.save(draft, columns, allow_pickle=False)
@@ -81,6 +83,7 @@ def write_slide_map(folder: Path, shown: SlideMap, inputs_key: str) -> None:
         result.places,
         shown.tissue is not None,
         tuple(piece.wkt for piece in result.pieces),
+        result.judged_foci is not None,
     )
     write_json(folder / RESULT, shown.summary() | msgspec.to_builtins(provenance))
 
@@ -114,6 +117,7 @@ def read_slide_map(folder: Path, inputs_key: str) -> SlideMap:
             stored.proposal,
             stored.places,
             pieces=tuple(map(shapely.from_wkt, stored.pieces_wkt)),
+            judged_foci=_read_columns(folder / JUDGED_FOCI) if stored.has_judged_foci else None,
         )
         if result.digest != stored.digest:
             raise ValueError("the checksum differs")

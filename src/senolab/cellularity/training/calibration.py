@@ -18,7 +18,7 @@ from senolab.models.method import Method
 from senolab.models.model import Model
 from senolab.models.regression.method import Regression
 from senolab.models.scores import Answer, Field, Score
-from senolab.models.trained import Trained, bend
+from senolab.models.trained import Trained, bend, image_stamps
 from senolab.progress import track
 from senolab.seeds import check_seed
 from senolab.store.files import PathLike
@@ -82,10 +82,12 @@ def calibrate(
         notify("Calibration did not lower the held-out error. The earlier model may serve better.")
     raw = np.array([score.raw_percent for score in scores])
     finding = f"Calibrated on {patches} in {patches.source.name}: held-out error {errors[1]:.1f}."
+    seen = model.trained.seen
     trained = replace(
         calibrated(np.arange(len(patches)))[0],
         uncertainty=measure_uncertainty(truth, raw, patches.patients, model.uncertainty),
         trained_on=model.trained_on | {"findings": [*model.trained_on["findings"], finding]},
+        seen=None if seen is None else np.union1d(seen, image_stamps(patches.images)),
         caveat=model.caveat and f"{model.caveat} It was then calibrated on {patches}.",
     )
     return Calibration(Model(trained, model.runtime), before, after)

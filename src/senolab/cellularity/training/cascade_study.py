@@ -44,7 +44,7 @@ class CascadeStudy:
         return fit_fold_by_fold(self, self.learn, chosen, folds, show_progress)
 
     def learn(self, chosen: np.ndarray) -> Cascade:
-        from senolab.cellularity.training.cascade_descent import fine_tune  # needs torch
+        from senolab.cellularity.training.cascade_loop import fine_tune  # needs torch
 
         shares = self.patches.cellularity_percent[chosen] / 100
         if not (cancerous := shares > 0).any():

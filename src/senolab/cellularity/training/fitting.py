@@ -1,5 +1,7 @@
 """Training: held-out patients measure a method's errors, and then all data fits it."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from senolab.cellularity.patches.patch_set import PatchSet
@@ -15,7 +17,7 @@ from senolab.models.loading import runtime_of
 from senolab.models.method import Runtime
 from senolab.models.model import Model
 from senolab.models.recipe import Recipe
-from senolab.models.trained import Trained, TrainedOn
+from senolab.models.trained import Trained, TrainedOn, image_stamps
 from senolab.seeds import check_seed
 from senolab.store.files import PathLike
 
@@ -40,7 +42,7 @@ def train(
     if accuracy := study.nuclei_accuracy():
         trained.trained_on["nuclei"] = accuracy.to_json()
         trained.trained_on["findings"].append(str(accuracy))
-    return Model(trained, runtime)
+    return Model(replace(trained, seen=image_stamps(patches.images)), runtime)
 
 
 def check_trainable(patches: PatchSet, fewest_patients: int) -> None:

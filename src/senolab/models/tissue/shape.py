@@ -1,4 +1,4 @@
-"""The network's sizes: the first blocks of DINOv2-small, and a head on two of them."""
+"""The sizes of the networks that are trained now. Both are made of DINOv2-small's blocks."""
 
 from senolab.models.scores import FIELD_UM
 
@@ -27,6 +27,11 @@ SPOTS = 2
 SPOT_PX = TOKEN_PX // SPOTS
 KINDS = ("benign", "in_situ", "invasive")
 OUTPUTS = SPOTS**2 + len(KINDS)
+
+JUDGED_BLOCKS = (5, 7, 9, 11)
+FEATURES = 3 * WIDTH * len(JUDGED_BLOCKS)
+CLOSE_MPP, WIDE_MPP = 1.0, 2.0
+"""The judge sees 224 µm for the cells, and 448 µm for the duct."""
 
 SCREEN_WIDTH, SCREEN_HEAD_WIDTH = 16, 48
 """The screen is a small network that says which tokens the large one could mark as epithelium."""

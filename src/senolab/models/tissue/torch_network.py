@@ -67,7 +67,7 @@ def _standardised(rgb: Tensor) -> Tensor:
     return (rgb - mean) / torch.tensor(shape.PIXEL_SPREAD, device=rgb.device)
 
 
-class Network(nn.Module):
+class MapperNetwork(nn.Module):
     """Unless `strict`, the parts that `weights` lack, such as the head, start at random."""
 
     def __init__(self, weights: Arrays, strict: bool = False) -> None:
@@ -119,7 +119,7 @@ def window_runner(
     weights: Arrays, device: str
 ) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
     place = torch_device(device)
-    network, turn = Network(weights, strict=True).to(place).eval(), threading.Lock()
+    network, turn = MapperNetwork(weights, strict=True).to(place).eval(), threading.Lock()
 
     def run(windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         half = torch.autocast("cuda", torch.float16, enabled=place.type == "cuda")
@@ -130,15 +130,15 @@ def window_runner(
     return run
 
 
-def pretrained_weights(folder: PathLike | None) -> Arrays:
+def pretrained_weights(folder: PathLike | None, blocks: int = shape.BLOCKS) -> Arrays:
     """DINOv2-small under our names. It has nothing for the head."""
     try:
-        return _renamed(read_weights(shape.BACKBONE, folder)[0])
+        return _renamed(read_weights(shape.BACKBONE, folder)[0], blocks)
     except (KeyError, ValueError, RuntimeError) as error:
         raise mismatched(shape.BACKBONE) from error
 
 
-def _renamed(theirs: Arrays) -> Arrays:
+def _renamed(theirs: Arrays, blocks: int) -> Arrays:
     places = theirs["embeddings.position_embeddings"][0]
     side = round((len(places) - 1) ** 0.5)
     grid = torch.tensor(places[1:]).T.reshape(1, WIDTH, side, side)
@@ -150,7 +150,7 @@ def _renamed(theirs: Arrays) -> Arrays:
         "places": grid[0].permute(1, 2, 0).numpy(),
         "class_token": theirs["embeddings.cls_token"] + places[0],
     }
-    for number in range(shape.BLOCKS):
+    for number in range(blocks):
         block, layer = f"blocks.{number}", f"encoder.layer.{number}"
         for part in ("weight", "bias"):
             for name, their_name in _BLOCK_NAMES.items():

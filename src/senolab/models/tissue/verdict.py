@@ -1,4 +1,4 @@
-"""From the network's logits to maps of each class. In doubt, epithelium counts as carcinoma."""
+"""From the mapper's logits to maps of each class, as it alone would have them."""
 
 from dataclasses import dataclass
 
@@ -9,14 +9,14 @@ from scipy.special import expit, softmax
 from senolab.models.tissue.shape import SPOTS
 
 Ramp = tuple[float, float]
-"""The probabilities between which a share goes from 0 to 1."""
+"""The values between which a share goes from 0 to 1."""
 
 
 @dataclass(frozen=True)
 class Verdict:
     """Kinds are first averaged over the epithelium within about `reach_tokens`.
 
-    The two least chances are for `Triage`, and 0 turns that step of it off.
+    The two least chances are for `Screening`, and 0 turns that step of it off.
     """
 
     epithelium: Ramp = (0.12, 0.88)
@@ -30,20 +30,30 @@ class Verdict:
     def maps_percent(self, logits: np.ndarray) -> np.ndarray:
         """Each `Layer` at each spot, from logits of shape (rows, columns, outputs)."""
         rows, columns = logits.shape[:2]
-        spots = _ramp(expit(logits[..., : SPOTS**2]), self.epithelium)
+        spots = ramped(expit(logits[..., : SPOTS**2]), self.epithelium)
         votes = softmax(logits[..., SPOTS**2 :], axis=2) * (spots.mean(axis=2)[..., None] + 1e-4)
         votes = gaussian_filter(votes, self.reach_tokens, mode="constant", axes=(0, 1))
         for_benign, for_in_situ, for_invasive = votes.transpose(2, 0, 1)
         benign_chance = for_benign / votes.sum(axis=2)
-        benign = _ramp(benign_chance, self.benign)
-        in_situ = (1 - benign) * _ramp(
+        benign = ramped(benign_chance, self.benign)
+        in_situ = (1 - benign) * ramped(
             for_in_situ / (for_in_situ + for_invasive + 1e-20), self.in_situ
         )
-        uncertain = (1 - benign) * _ramp(benign_chance, self.doubt)
+        uncertain = (1 - benign) * ramped(benign_chance, self.doubt)
         shares = np.stack([1 - benign - in_situ, in_situ, benign, uncertain]).clip(0, 1)
         maps = shares[..., None, None] * spots.reshape(rows, columns, SPOTS, SPOTS)
         return 100 * maps.transpose(0, 1, 3, 2, 4).reshape(-1, rows * SPOTS, columns * SPOTS)
 
 
-def _ramp(chance: np.ndarray, ramp: Ramp) -> np.ndarray:
-    return np.clip((chance - ramp[0]) / (ramp[1] - ramp[0]), 0, 1)
+FOR_A_JUDGE = Verdict(
+    epithelium=(0.08, 0.86),
+    benign=(0, 1),
+    in_situ=(0, 1),
+    least_screened_chance=0.015,
+    least_glanced_chance=0.15,
+)
+"""Decides nothing: it shares the epithelium out among the kinds by their chances."""
+
+
+def ramped(values: np.ndarray, ramp: Ramp) -> np.ndarray:
+    return np.clip((values - ramp[0]) / (ramp[1] - ramp[0]), 0, 1)

@@ -16,7 +16,7 @@ _MOST_EXPECTED_TOKENS = 4
 
 
 @dataclass(frozen=True)
-class Triage:
+class Screening:
     """The screen looks first. Where it suspects a few tokens, the network glances at those alone.
 
     `screen` gives a logit for each token, and `glance` the network's logits for some tokens.

@@ -17,11 +17,11 @@ from senolab.tissue.guide import guess_epithelium
 from senolab.tissue.holding_out import group_of
 from senolab.tissue.table import TissueImage, TissueSet
 
-LESSON_MPP = 1.0
+TILE_MPP = 1.0
 
 
 class Plane(IntEnum):
-    """What follows red, green and blue in a lesson's pixels."""
+    """What follows red, green and blue in a tile's pixels."""
 
     CLASSES = 3
     GUESS = 4
@@ -31,7 +31,7 @@ class Plane(IntEnum):
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingTile:
     path: Path
     group: tuple[str, int]
     size_px: tuple[int, int]
@@ -44,33 +44,34 @@ class Lesson:
         return np.load(self.path, mmap_mode="r")
 
 
-def write_lessons(images: TissueSet, guide: Model, folder: Path) -> list[Lesson]:
+def write_tiles(images: TissueSet, guide: Model, folder: Path) -> list[TrainingTile]:
     """Those already in `folder` are kept. `guide` finds the epithelium under a label."""
-    if any(one.label and Classes.NONE not in one.label for one in images.images):
+    if any(one.label for one in images.images):
         guide.prepare()
 
-    def write(row: int) -> Lesson:
-        one, path = images.images[row], folder / f"lesson-{row}.npy"
+    def write(row: int) -> TrainingTile:
+        one, path = images.images[row], folder / f"tile-{row}.npy"
         if not path.exists():
             with replacing(path) as draft:
-                np.save(draft, _lesson_pixels(images, one, guide))
-        return Lesson(path, group_of(one), np.load(path, mmap_mode="r").shape[:2])
+                np.save(draft, _tile_pixels(images, one, guide))
+        return TrainingTile(path, group_of(one), np.load(path, mmap_mode="r").shape[:2])
 
     return list(track(in_threads(write, range(len(images))), "Preparing", len(images)))
 
 
-def _lesson_pixels(images: TissueSet, one: TissueImage, guide: Model) -> np.ndarray:
+def _tile_pixels(images: TissueSet, one: TissueImage, guide: Model) -> np.ndarray:
     original, mask = images.read(one)
-    rgb = rescale(original, one.mpp / LESSON_MPP)
+    rgb = rescale(original, one.mpp / TILE_MPP)
     size = rgb.shape[1::-1]
     pixels = np.full((*rgb.shape[:2], 3 + len(Plane)), 255, np.uint8)
     pixels[..., :3], pixels[..., Plane.CLASSES] = rgb, one.label
     if mask is not None:
         resized = Image.fromarray(mask).resize(size, Image.Resampling.NEAREST)
         pixels[..., Plane.CLASSES] = np.asarray(resized)
-    elif Classes.NONE not in one.label:
+    else:
         coarse = Image.fromarray(guess_epithelium(guide, original, one.mpp).astype(np.float32))
         guess = np.asarray(coarse.resize(size, Image.Resampling.BILINEAR)).clip(0, 1)
         pixels[..., Plane.GUESS] = np.rint(255 * guess)
-        pixels[..., Plane.TRUST] = np.rint(255 * (0.2 + 0.5 * np.abs(2 * guess - 1)))
+        if Classes.NONE not in one.label:
+            pixels[..., Plane.TRUST] = np.rint(255 * (0.2 + 0.5 * np.abs(2 * guess - 1)))
     return pixels

@@ -10,7 +10,7 @@ import torch
 
 from senolab.models.fine_tuning import follow, optimiser_of, set_rates
 from senolab.models.tissue.shape import BLOCKS, PLACE_TOKENS
-from senolab.models.tissue.torch_network import Network, torch_device
+from senolab.models.tissue.torch_network import MapperNetwork, torch_device
 from senolab.progress import track
 from senolab.store.files import write_bytes
 from senolab.store.model_file import Arrays
@@ -26,14 +26,14 @@ SCREEN_RATE = 3e-3
 _SAVE_EVERY_S = 60
 
 
-def descend(
+def train_mapper(
     start: Arrays, crops: Crops, steps: int, seed: int, device: str, state_file: Path
 ) -> Arrays:
     """Return a running average of the weights, which is steadier than the last step's."""
     torch.set_num_threads(thread_count())
     torch.manual_seed(seed)
     place = torch_device(device)
-    network = Network(start).to(place)
+    network = MapperNetwork(start).to(place)
     average, optimiser = copy.deepcopy(network), _optimiser(network)
     done = _restore(state_file, network, average, optimiser) if state_file.exists() else 0
     saved_at = time.monotonic()
@@ -66,7 +66,7 @@ def has_bfloat16(place: torch.device) -> bool:
     return can_tell and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
-def _optimiser(network: Network) -> torch.optim.Optimizer:
+def _optimiser(network: MapperNetwork) -> torch.optim.Optimizer:
     """Early blocks learn slowly or not at all, which keeps what DINOv2 knows and saves time."""
     network.requires_grad_(False)
     head = (network.early_norm, network.late_norm, network.hidden, network.output)
@@ -79,7 +79,11 @@ def _optimiser(network: Network) -> torch.optim.Optimizer:
 
 
 def _save(
-    path: Path, network: Network, average: Network, optimiser: torch.optim.Optimizer, done: int
+    path: Path,
+    network: MapperNetwork,
+    average: MapperNetwork,
+    optimiser: torch.optim.Optimizer,
+    done: int,
 ) -> None:
     state = {"steps_done": torch.tensor(done)}
     state |= network.state_dict(prefix="network/") | average.state_dict(prefix="average/")
@@ -89,7 +93,7 @@ def _save(
 
 
 def _restore(
-    path: Path, network: Network, average: Network, optimiser: torch.optim.Optimizer
+    path: Path, network: MapperNetwork, average: MapperNetwork, optimiser: torch.optim.Optimizer
 ) -> int:
     state = safetensors.torch.load_file(path)
     done = int(state.pop("steps_done"))

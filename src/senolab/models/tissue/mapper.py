@@ -1,9 +1,10 @@
-"""The tissue network as a method. It sees each field with a margin, a window at a time."""
+"""The first stage: where epithelium may be. It sees each field with a margin."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import compress
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -11,8 +12,9 @@ from senolab.extras import missing_extra
 from senolab.features.stains import Stains
 from senolab.models.familiarity import Familiarity
 from senolab.models.method import Runtime
-from senolab.models.scores import Answer, ClassMaps, Field, Layer
+from senolab.models.scores import Answer, Field, Layer
 from senolab.models.tissue.quantised import dequantise
+from senolab.models.tissue.screening import Screening
 from senolab.models.tissue.shape import (
     FIELD_PX,
     MARGIN_PX,
@@ -24,9 +26,11 @@ from senolab.models.tissue.shape import (
     WINDOW_PX,
     WINDOW_TOKENS,
 )
-from senolab.models.tissue.triage import Triage
 from senolab.models.tissue.verdict import Verdict
 from senolab.store.model_file import Arrays
+
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
 
 RunWindows = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 """From windows to the logits and the features of their tokens."""
@@ -35,40 +39,82 @@ _GPU_BATCH = 64
 
 
 @dataclass(frozen=True, eq=False)
-class TissueNetwork:
-    """`seen` has a stamp of each image that it was trained on."""
+class Mapper:
+    """`network` and `screen` are the bytes of ONNX graphs, so a file holds its own architecture."""
 
-    weights: Arrays
+    network: np.ndarray
+    screen: np.ndarray
     verdict: Verdict
-    seen: np.ndarray
+    mpp: float
+    margin_px: int
     familiarity: Familiarity | None = None
 
-    mpp = MPP
-    margin_px = MARGIN_PX
     tells_classes = True
 
-    def open(self, runtime: Runtime) -> "TissueScorer":
-        from senolab.models.tissue import graph  # onnx is slow to import
+    @classmethod
+    def of(cls, weights: Arrays, verdict: Verdict) -> Self:
+        from senolab.models.tissue.graph import mapper_graph, screen_graph  # slow to import
 
-        screen = graph.screen_runner(self.weights)
+        network, screen = (np.frombuffer(x(weights), "u1") for x in (mapper_graph, screen_graph))
+        return cls(network, screen, verdict, MPP, MARGIN_PX)
+
+    def weights(self) -> Arrays:
+        """In full precision, for torch."""
+        from senolab.models.tissue.graph import weights_in
+
+        return dequantise(weights_in(self.network.tobytes()) | weights_in(self.screen.tobytes()))
+
+    def open(self, runtime: Runtime) -> "MapperScorer":
+        from senolab.features.runtime import open_stored_graph  # slow to import
+
         if runtime.device.startswith("cpu"):
-            weights = self.weights if runtime.device == "cpu" else dequantise(self.weights)
-            runner = graph.OnnxRunner(weights)
-            return TissueScorer(self, runner.run, Triage(self.verdict, screen, runner.glance), 1)
+            chosen = self if runtime.device == "cpu" else self.of(self.weights(), self.verdict)
+            return self.run_by(open_stored_graph(chosen.network))
         try:
             from senolab.models.tissue.torch_network import window_runner
         except ImportError as error:
             raise missing_extra("torch", f"--device {runtime.device}") from error
         batch_size = _GPU_BATCH if runtime.device.startswith("cuda") else 1
-        run = window_runner(dequantise(self.weights), runtime.device)
-        return TissueScorer(self, run, Triage(self.verdict, screen, None), batch_size)
+        run = window_runner(self.weights(), runtime.device)
+        return MapperScorer(self, run, Screening(self.verdict, self._screener(), None), batch_size)
+
+    def run_by(self, session: "InferenceSession") -> "MapperScorer":
+        runner = _OnnxRunner(session)
+        screening = Screening(self.verdict, self._screener(), runner.glance)
+        return MapperScorer(self, runner.run, screening, 1)
+
+    def _screener(self) -> Callable[[np.ndarray], np.ndarray]:
+        from senolab.features.runtime import open_stored_graph
+
+        session = open_stored_graph(self.screen)
+        return lambda window: session.run(None, {"rgb": window})[0][0, 0]
+
+
+@dataclass(frozen=True)
+class _OnnxRunner:
+    session: "InferenceSession"
+
+    def run(self, windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        answers = [self._answer(window, np.arange(WINDOW_TOKENS**2)) for window in windows]
+        grid = (len(windows), WINDOW_TOKENS, WINDOW_TOKENS, -1)
+        logits, features = (np.stack(part).reshape(grid) for part in zip(*answers, strict=True))
+        return logits, features
+
+    def glance(self, window: np.ndarray, tokens: np.ndarray) -> np.ndarray:
+        """The logits of these tokens, numbered along the rows, as if there were no others."""
+        return self._answer(window, tokens)[0]
+
+    def _answer(self, window: np.ndarray, tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        inputs = {"rgb": window, "tokens": tokens.astype(np.int64)}
+        logits, features = self.session.run(None, inputs)
+        return logits[0, 1:], features[0, 1:]
 
 
 @dataclass(frozen=True, eq=False)
-class TissueScorer:
-    method: TissueNetwork
+class MapperScorer:
+    method: Mapper
     run: RunWindows
-    triage: Triage
+    screening: Screening
     batch_size: int
 
     def answer(
@@ -83,7 +129,7 @@ class TissueScorer:
 
     def _is_clear(self, field: Field) -> bool:
         grid = windows_of(field)
-        return all(self.triage.is_clear(grid[place]) for place in np.ndindex(grid.shape[:2]))
+        return all(self.screening.is_clear(grid[place]) for place in np.ndindex(grid.shape[:2]))
 
     def _examined(self, fields: Sequence[Field]) -> list[Answer]:
         grids = [windows_of(field) for field in fields]
@@ -115,18 +161,14 @@ def _spots_of(field: Field) -> tuple[int, int]:
 
 @lru_cache(1)
 def _clear(spots: tuple[int, int]) -> Answer:
-    maps = np.zeros((len(Layer), *spots))
-    return Answer(0.0, maps[Layer.INVASIVE], ClassMaps.of(maps, None))
+    return Answer.of(np.zeros((len(Layer), *spots)), None)
 
 
 def answer_from(logits: np.ndarray, field: Field, verdict: Verdict) -> Answer:
     first = MARGIN_PX // SPOT_PX
     rows, columns = _spots_of(field)
     maps = verdict.maps_percent(logits)[:, first : first + rows, first : first + columns]
-    weights = field.weights_on((rows, columns))
-    carcinoma = maps[Layer.INVASIVE] + maps[Layer.IN_SITU]
-    percent = float(np.average(carcinoma, weights=weights))
-    return Answer(percent, carcinoma, ClassMaps.of(maps, weights))
+    return Answer.of(maps, field.weights_on((rows, columns)))
 
 
 def windows_of(field: Field) -> np.ndarray:
