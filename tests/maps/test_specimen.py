@@ -161,7 +161,7 @@ def test_a_gap_is_unknown_and_not_scar(case_of, block):
     assert numbers(case)[:2] == pytest.approx(numbers(whole)[:2], rel=0.02)
     assert numbers(case)[2] == pytest.approx(numbers(whole)[2] / sampled, rel=0.03)
     row = do(case, kind="slice-bed", slice="", mode="replace", points=box_mm(0, 0, 60, 60))
-    assert (row["rcb_class"], row["possible_classes"]) == ("RCB-II", "RCB-I;RCB-II")
+    assert (row["rcb_class"], row["possible_classes"]) == (None, "RCB-I;RCB-II")
 
 
 @pytest.mark.parametrize("placed", [False, True])
@@ -286,3 +286,12 @@ def test_placing_keeps_the_doubt_that_the_whole_has(case_of, block, other, is_lo
     for row in (whole, cut):
         assert row["proposed_size_is_lower_bound"] == is_lower_bound
     assert cut["possible_classes"] == whole["possible_classes"]
+
+
+def test_a_bed_drawn_far_past_the_tissue_is_not_multiplied_by_its_tumour(case_of, block):
+    case = case_of(block("a", THIRDS[0]))
+    row = do(case, kind="slice-bed", slice="", mode="replace", points=box_mm(-9, -9, 31, 21))
+    assert (row["bed_length_mm"], row["possible_classes"]) == (40, "RCB-I;RCB-II")
+    assert not row["rcb_class"]
+    with pytest.raises(InputError, match="not sampled"):
+        do(case, kind="sign-off")

@@ -14,6 +14,8 @@ from senolab.rcb.formula import NOT_ONE_AREA
 SIDES = ("bed_length_mm", "bed_width_mm")
 _SLACK_SHARE, _SLACK_MM = 0.2, 0.5
 """A size is measured with a ruler, and rounded."""
+_LEAST_SAMPLED_PERCENT = 50
+"""Below this, most of the bed is unknown, and the mean of the rest cannot stand for it."""
 
 
 class BedBasis(StrEnum):
@@ -70,6 +72,11 @@ def doubt_of(
         )
         tissue_mm2 = sum(p.tissue.area * (p.mpp / 1000) ** 2 for p in specimen.pieces if p.counts)
         widest_mm = max(side_mm, math.sqrt(tissue_mm2))
+    elif specimen.placed and specimen.placed.sampled_percent < _LEAST_SAMPLED_PERCENT:
+        text = (
+            "Most of the bed on the map is not sampled. Edit the bed or move the pieces, "
+            "or give the size and your own cellularity for it."
+        )
     elif _is_about(findings, size):
         return None
     else:
