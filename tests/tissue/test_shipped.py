@@ -36,18 +36,28 @@ def test_its_answers_are_frozen(percent):
 
 
 @pytest.mark.slow
-def test_it_tells_classes_apart_in_breast_that_it_never_saw(data, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("source", "least", "most_false_percent"),
+    [
+        ("bach", {"carcinoma_auc": 0.95, "kept_percent": 93, "in_situ_auc": 0.9}, 1),
+        ("pcam", {"carcinoma_auc": 0.83, "kept_percent": 97}, 5),
+        ("breakhis", {"kept_percent": 75}, 28),
+        ("m2c", {"icc": 0.9, "kept_percent": 97}, 1),
+        ("bcss", {"pk": 0.78, "kept_percent": 97}, 1),
+    ],
+)
+def test_its_card_holds_on_patients_that_it_never_saw(
+    data, tmp_path, monkeypatch, source, least, most_false_percent
+):
     monkeypatch.syspath_prepend(HERE.parents[1] / "scripts")
     from build_tissue import as_images, image_rows
 
-    rows = [row for row in image_rows(data, tmp_path) if row["source"] in ("bach", "m2c")]
-    sources = tissue.evaluate(as_images(rows, "images.csv", data, tmp_path), unseen=True).sources
-    metrics = {name: metric.value for name, metric in sources["bach"].metrics.items()}
-    assert metrics["carcinoma_auc"] > 0.92
-    assert metrics["false_cellularity_percent"] < 10
-    assert metrics["kept_percent"] > 90
-    assert metrics["in_situ_auc"] > 0.9
-    assert sources["m2c"].masks.icc.value > 0.85
+    rows = [row for row in image_rows(data, tmp_path) if row["source"] == source]
+    images = as_images(rows, "images.csv", data, tmp_path)
+    result = tissue.evaluate(images, unseen=True).sources[source]
+    for name, floor in least.items():
+        assert (result.metrics.get(name) or getattr(result.masks, name)).value > floor, name
+    assert result.metrics["false_cellularity_percent"].value < most_false_percent
 
 
 @pytest.mark.slow
@@ -78,13 +88,14 @@ def test_a_metastasis_is_found_and_tumour_free_tissue_is_clear(data):
 
 
 @pytest.mark.slow
-def test_the_screen_clears_no_field_of_a_sparse_carcinoma(data):
+@pytest.mark.parametrize("name", ["breast-lobular.tif", "node-positive.tif"])
+def test_the_screen_clears_no_carcinoma(data, name):
     first = cellularity.load_model().first_stage
     mapper = first.trained.method
     verdict = replace(mapper.verdict, least_screened_chance=0, least_glanced_chance=0)
     thorough = Model(replace(first.trained, method=replace(mapper, verdict=verdict)), first.runtime)
     quick, whole = (
-        cellularity.map_slide(data / "slides/breast-lobular.tif", one).fields["percent"]
+        cellularity.map_slide(data / "slides" / name, one).fields["percent"]
         for one in (first, thorough)
     )
     assert quick.tolist() == whole.tolist()
