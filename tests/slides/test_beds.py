@@ -99,7 +99,7 @@ def slides(tmp_path_factory):
     tiles = (tile if row and column else b"" for row, column in np.ndindex(4, 4))
     options = {"shape": (1024, 1024, 3), "dtype": np.uint8, "tile": (256, 256)}
     tifffile.imwrite(folder / "sparse", tiles, compression="zlib", **options)
-    opened = {path.name: Slide(path, 0.5) for path in folder.iterdir()}
+    opened = {path.name: Slide(path, 0.5) for path in folder.glob("[!.]*")}
     yield opened
     for slide in opened.values():
         slide.close()

@@ -9,17 +9,17 @@ from senolab.workflows import map_patches
 
 
 def test_no_map_is_written_over_another(phantoms, phantom_model, tmp_path):
-    image = min((phantoms.parent / "images").iterdir())
+    image = min((phantoms.parent / "images").glob("*.png"))
     copies = [tmp_path / name for name in ("one/a.png", "two/a.png", "two/a-2.png")]
     for copy in copies:
         copy.parent.mkdir(exist_ok=True)
         shutil.copy(image, copy)
     map_patches(copies, tmp_path / "maps", phantom_model)
-    assert len(list((tmp_path / "maps").iterdir())) == 3
+    assert len(list((tmp_path / "maps").glob("*.png"))) == 3
 
 
 def test_a_second_run_does_not_score_the_maps_of_the_first(phantoms, tmp_path):
-    shutil.copy(min((phantoms.parent / "images").iterdir()), tmp_path / "a.png")
+    shutil.copy(min((phantoms.parent / "images").glob("*.png")), tmp_path / "a.png")
     for _ in range(2):
         assert [one.image.name for one in map_patches(tmp_path, tmp_path / "maps")] == ["a.png"]
     assert (tmp_path / "maps/a.map.png").exists()
