@@ -100,7 +100,7 @@ def test_sequences_meet_by_position():
 
 
 def test_pixels_score_as_their_file_does(phantoms, phantom_model):
-    path = next((phantoms.parent / "images").iterdir())
+    path = next((phantoms.parent / "images").glob("*.png"))
     with Image.open(path) as image:
         array = np.asarray(image)
         given = [path, array, image, array.astype(np.uint16) * 257, array.transpose(2, 0, 1)]

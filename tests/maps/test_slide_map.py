@@ -128,7 +128,7 @@ def test_a_stopped_slide_goes_on_from_its_checkpoints(model, tmp_path, monkeypat
     with Slide(path) as slide:
         bed, advances = mapping.find_bed(slide, outlined(BED, tmp_path), ()), []
         whole = mapping.map_open_slide(slide, model, bed, id, Checkpoints(kept))
-        damaged = next(kept.iterdir())
+        damaged = next(kept.glob("*.npy"))
         damaged.write_bytes(damaged.read_bytes()[:-30])
         resumed = mapping.map_open_slide(slide, model, bed, advances.append, Checkpoints(kept))
     assert resumed.digest == whole.digest
