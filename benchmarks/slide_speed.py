@@ -59,7 +59,8 @@ def run_slide(slide, side, mpp, model, device):
 
 
 def bare_model_s(model, fields):
-    """The model alone, on fields that have been read already."""
+    """The model's first stage alone, on fields that have been read already."""
+    model = model.first_stage
     scorer = model.prepare()
     batch = [Field(rescale(rgb, 0.5 / model.mpp)) for rgb in fields[: scorer.batch_size]]
     list(in_threads(lambda batch: scorer.answer(batch, None), [batch] * 4))
@@ -69,7 +70,8 @@ def bare_model_s(model, fields):
 
 
 def stage_shares(model, path, side):
-    """Each stage's share of the work on a field, timed on one thread."""
+    """Each stage's share of the work on a field, timed on one thread, without any judge."""
+    model = model.first_stage
     seconds, margin_px = {}, model.trained.method.margin_px
 
     def stage(name, work, *arguments):
